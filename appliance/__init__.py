@@ -1,0 +1,1 @@
+"""Iris presentation attack detection between an NIR camera and a recognition system."""

@@ -1,0 +1,1 @@
+"""What travels between processes: the domain types, their encoding and the sockets."""

@@ -1,0 +1,119 @@
+"""What irispad says about one frame."""
+
+from enum import Enum
+
+from msgspec import Struct
+
+from appliance.wire.frame import Frame
+from appliance.wire.geometry import Boundaries, Circle
+
+
+class _Word(str, Enum):
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class Verdict(_Word):
+    BONA_FIDE = "bona_fide"
+    ATTACK = "attack"
+    UNDECIDED = "undecided"
+
+
+class Reason(_Word):
+    """Why a verdict is `undecided`."""
+
+    NO_IRIS = "no_iris"
+    BAD_BOUNDARIES = "bad_boundaries"
+    TOO_FAR = "too_far"
+    OFF_CENTRE = "off_centre"
+    TOO_DARK = "too_dark"
+    TOO_BRIGHT = "too_bright"
+    OCCLUDED = "occluded"
+    OUT_OF_FOCUS = "out_of_focus"
+    NOT_COMMISSIONED = "not_commissioned"
+    CAMERA_CHANGED = "camera_changed"
+    REPEATED = "repeated"
+    STALE = "stale"
+    UNREADABLE = "unreadable"
+    ERROR = "error"
+
+    @property
+    def advice(self) -> str:
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Reason.NO_IRIS: "look into the camera with the eye open",
+    Reason.BAD_BOUNDARIES: "send the circles of this picture's pupil and iris, in its own pixels",
+    Reason.TOO_FAR: "move closer",
+    Reason.OFF_CENTRE: "bring the whole iris into the picture",
+    Reason.TOO_DARK: "add light or exposure",
+    Reason.TOO_BRIGHT: "reduce light or exposure",
+    Reason.OCCLUDED: "open the eye wider",
+    Reason.OUT_OF_FOCUS: "hold still at the distance where the picture is sharp",
+    Reason.NOT_COMMISSIONED: "record five or more people for ten seconds each, then run `irispad commission`",
+    Reason.CAMERA_CHANGED: "commission a model on this camera at this frame size",
+    Reason.REPEATED: "the picture is frozen: check the camera",
+    Reason.STALE: "frames arrive too late: lower the machine's load",
+    Reason.UNREADABLE: "check the file",
+    Reason.ERROR: "see the log",
+}
+
+
+class Quality(Struct, frozen=True, kw_only=True):
+    usable_area: float  # the share of the iris that is in view
+    in_frame: float  # the share of the iris inside the picture
+    sharpness: float  # 1 is a perfect edge, 0.25 no edge at all
+    pupil_contrast: float  # the step across the pupil's edge, as a share of the grey outside it
+    brightness: float  # the iris's median grey; 1 is white
+    iris_radius: float  # in pixels
+    dilation: float  # pupil radius over iris radius
+
+
+class Presentation(Struct, frozen=True):
+    """One eye's stay in front of one source."""
+
+    id: int
+    verdict: Verdict
+    frames: int
+
+
+class Timings(Struct, frozen=True, kw_only=True):
+    locate: float | None = None
+    quality: float | None = None
+    regions: float | None = None
+    network: float | None = None
+    classify: float | None = None
+    total: float | None = None
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    source: str
+    sequence: int
+    verdict: Verdict
+    reason: Reason | None = None
+    score: float | None = None  # 1 means attack; the model's threshold is at 0.5
+    pupil: Circle | None = None
+    iris: Circle | None = None
+    quality: Quality | None = None
+    presentation: Presentation | None = None
+    accepted: bool = False
+    model: str
+    latency_ms: float | None = None
+    timings_ms: Timings = Timings()
+    run: str | None = None
+    live: bool = False
+    sent_at: float | None = None
+    path: str | None = None
+    detail: str | None = None  # the cause, for `unreadable` and `error`
+
+    @property
+    def boundaries(self) -> Boundaries | None:
+        return Boundaries(self.pupil, self.iris) if self.pupil and self.iris else None
+
+
+class Judged(Struct, frozen=True):
+    """A decision with the very pixels that it is about."""
+
+    decision: Decision
+    frame: Frame

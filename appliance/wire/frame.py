@@ -1,0 +1,58 @@
+"""One picture from one source."""
+
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from appliance.wire.limits import MAX_NAME, MAX_PIXELS, MAX_SIDE
+
+# OpenCV's stubs return arrays of no particular dtype, so the two aliases say what is meant.
+Image = NDArray[Any]  # 8-bit grey, (height, width)
+Array = NDArray[Any]
+
+
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Seconds = Annotated[float, Meta(ge=0, le=1e12)]
+
+_P = TypeVar("_P", bound="Pixels")
+
+
+class Pixels(Struct, frozen=True, kw_only=True):
+    width: int
+    height: int
+    pixels: bytes  # 8-bit grey, row by row
+
+    def __post_init__(self) -> None:
+        if min(self.width, self.height) < 1 or self.width * self.height > MAX_PIXELS:
+            raise ValueError(f"a frame of {self.width}x{self.height} is outside 1x1 to {MAX_SIDE}x{MAX_SIDE}")
+        if len(self.pixels) != self.width * self.height:
+            raise ValueError(f"{len(self.pixels)} bytes of pixels for a frame of {self.width}x{self.height}")
+
+    def __repr__(self) -> str:
+        # Pixels are personal data: keep them out of logs and tracebacks.
+        return f"<{type(self).__name__} of {self.width}x{self.height}>"
+
+    @property
+    def image(self) -> Image:
+        """A read-only view of the pixels."""
+        return np.frombuffer(self.pixels, np.uint8).reshape(self.height, self.width)
+
+    @classmethod
+    def of(cls: type[_P], image: Image, **fields: Any) -> _P:
+        if image.ndim != 2 or image.dtype != np.uint8:
+            raise ValueError(f"an image must be 8-bit grey, not {image.dtype} of shape {image.shape}")
+        return cls(width=image.shape[1], height=image.shape[0], pixels=image.tobytes(), **fields)
+
+
+class Frame(Pixels, frozen=True, kw_only=True):
+    source: Name
+    run: Name  # new each time that a capture starts
+    sequence: Count
+    live: bool  # from a camera, not from a file or the simulator
+    stream_time: Seconds  # its place in the source; drives presentations
+    sent_at: Seconds  # the host's monotonic clock; drives staleness and latency
+    camera: Name | None = None
+    path: Annotated[str, Meta(max_length=16384)] | None = None  # of a still that came from a folder

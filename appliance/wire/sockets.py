@@ -1,0 +1,85 @@
+"""Where the worker's three sockets are, and the queue that each end may hold."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import zmq
+
+from appliance.errors import IrispadError
+from appliance.wire.limits import MAX_PIXELS
+
+Socket = zmq.Socket[bytes]
+Endpoint = Literal["frames", "results", "requests"]
+
+DECISION, ACCEPTED, JUDGED, STATUS = b"decision", b"accepted", b"judged", b"status"
+
+_SYSTEM = Path("/run/irispad")
+_MAX_MESSAGE = MAX_PIXELS + 2**17
+
+
+@dataclass(frozen=True)
+class RunDir:
+    """The folder of the sockets. Whoever can enter it can see eyes and feed the door."""
+
+    path: Path
+
+    @classmethod
+    def find(cls, path: Path | str | None = None) -> "RunDir":
+        """Creates the folder if it is missing, and refuses one that others can enter."""
+        chosen = path or os.environ.get("IRISPAD_RUN_DIR") or (_SYSTEM if _SYSTEM.exists() else None)
+        own = Path(os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir(), f"irispad-{os.getuid()}")
+        folder = Path(chosen or own).absolute()
+        if len(os.fsencode(folder / "requests")) > zmq.IPC_PATH_MAX_LEN:
+            raise IrispadError(
+                f"{folder} is too long a path for a socket", "Set IRISPAD_RUN_DIR to a shorter one"
+            )
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise IrispadError(f"cannot create the socket folder {folder}: {error.strerror}") from error
+        if folder.stat().st_mode & 0o007:
+            raise IrispadError(
+                f"the socket folder {folder} is open to other users",
+                "Close it with `chmod o-rwx`, or set IRISPAD_RUN_DIR to a folder that does not exist yet",
+            )
+        if not os.access(folder, os.X_OK) or (not chosen and folder.lstat().st_uid != os.getuid()):
+            raise IrispadError(
+                f"the socket folder {folder} belongs to someone else",
+                "Join its group, or set IRISPAD_RUN_DIR",
+            )
+        return cls(folder)
+
+    def address(self, endpoint: Endpoint) -> str:
+        return f"ipc://{self.path / endpoint}"
+
+
+def new_socket(kind: int, capacity: int) -> Socket:
+    """`capacity` is in messages, for each peer and each direction."""
+    socket: Socket = zmq.Context.instance().socket(kind)
+    socket.hwm = capacity
+    socket.linger = 0
+    socket.maxmsgsize = _MAX_MESSAGE
+    return socket
+
+
+class Subscription:
+    """Some topics of the results socket. It outlives any restart of the worker."""
+
+    def __init__(self, run_dir: RunDir, *topics: bytes, capacity: int) -> None:
+        self._socket = new_socket(zmq.SUB, capacity)
+        for topic in topics:
+            self._socket.subscribe(topic)
+        self._socket.connect(run_dir.address("results"))
+
+    def receive(self, timeout: float) -> tuple[bytes, bytes] | None:
+        """The next topic and message, or None after `timeout` seconds."""
+        if not self._socket.poll(max(int(timeout * 1000), 0)):
+            return None
+        parts = self._socket.recv_multipart()
+        return parts[0], parts[-1]
+
+    def close(self) -> None:
+        self._socket.close()
