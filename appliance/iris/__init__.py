@@ -1,0 +1,1 @@
+"""Image maths on one frame, with no I/O."""

@@ -1,0 +1,126 @@
+"""Finding the pupil and the iris: from nothing, or from where they were in the last frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from appliance.iris.edges import Edge, EdgeDetector
+from appliance.iris.patch import Window, log_grey, without_glints
+from appliance.iris.subblocks import pupil_candidates
+from appliance.wire.frame import Image
+from appliance.wire.geometry import Boundaries, Circle
+
+_ALL_ROUND = np.linspace(-80, 85, 16)
+_BETWEEN_THE_LIDS = np.linspace(-30, 55, 20)
+
+_ROUGH_PUPIL = EdgeDetector(
+    degrees=_ALL_ROUND, radii=(0.6, 1.6), step=0.06, offset=0.45, resolution=12, glint=7, gap=2, faint=0.02
+)
+_PUPIL = EdgeDetector(
+    degrees=_ALL_ROUND, radii=(0.85, 1.18), step=0.03, offset=0.14, resolution=20, glint=9, gap=2, faint=0.02
+)
+_ROUGH_IRIS = EdgeDetector(
+    degrees=_BETWEEN_THE_LIDS,
+    radii=(1.33, 6.5),
+    step=0.025,
+    offset=0.14,
+    resolution=12,
+    glint=3,
+    gap=2,
+    faint=0.01,
+    beyond=1.25,
+)
+_IRIS = EdgeDetector(
+    degrees=_BETWEEN_THE_LIDS,
+    radii=(0.94, 1.06),
+    step=0.015,
+    offset=0.05,
+    resolution=44,
+    glint=5,
+    gap=3,
+    faint=0.01,
+)
+
+_CANDIDATES = 20
+_RECHECK_EVERY = 30  # frames, so that a tracker cannot stay on the wrong thing
+
+
+@dataclass(frozen=True)
+class _Fix:
+    pupil: Edge
+    iris: Edge
+    unevenness: float
+
+    @property
+    def boundaries(self) -> Boundaries:
+        return Boundaries(*(_rounded(edge.circle) for edge in (self.pupil, self.iris)))
+
+    @property
+    def merit(self) -> float:
+        crispness = self.pupil.crispness + self.iris.crispness
+        return self.pupil.support + self.iris.support + 0.3 * (crispness - self.unevenness)
+
+    @property
+    def beyond_doubt(self) -> bool:
+        return min(self.pupil.support, self.iris.support) > 0.8 and self.merit > 2.0
+
+
+def locate(image: Image) -> Boundaries | None:
+    """The boundaries, or None where the image shows no open eye."""
+    fixes = []
+    for guess in pupil_candidates(image)[:_CANDIDATES]:
+        rough = _ROUGH_PUPIL.find(image, guess)
+        if rough.support > 0.55 and rough.crispness > 0.1 and (fix := _refine(image, rough.circle)):
+            if fix.beyond_doubt:
+                return fix.boundaries
+            fixes.append(fix)
+    return max(fixes, key=lambda fix: fix.merit).boundaries if fixes else None
+
+
+class Tracker:
+    """`locate` for a stream: skips the search while the pupil stays near where it was."""
+
+    def __init__(self) -> None:
+        self._last: Boundaries | None = None
+        self._followed = 0
+
+    def locate(self, image: Image) -> Boundaries | None:
+        if self._last and self._followed < _RECHECK_EVERY:
+            fix = _refine(image, self._last.pupil)
+            if (
+                fix
+                and fix.pupil.support > 0.8
+                and fix.pupil.circle.mismatch(self._last.pupil) < 0.2 * fix.pupil.circle.r
+            ):
+                self._last, self._followed = fix.boundaries, self._followed + 1
+                return self._last
+        self._last, self._followed = locate(image), 0
+        return self._last
+
+
+def _refine(image: Image, guess: Circle) -> _Fix | None:
+    """Both circles, if the guess is a pupil: a crisp, evenly dark disc inside a limbus."""
+    pupil = _PUPIL.find(image, guess)
+    if pupil.support < 0.62 or pupil.contrast < 0.04 or pupil.crispness < 0.2 or pupil.circle.r < 4:
+        return None
+    unevenness = _spread_inside(image, pupil.circle) / pupil.contrast
+    if unevenness > 1:
+        return None
+    iris = _IRIS.find(image, _ROUGH_IRIS.find(image, pupil.circle).circle)
+    fix = _Fix(pupil, iris, unevenness)
+    return (
+        fix
+        if iris.support > 0.5 and iris.contrast > 0.015 and fix.merit > 1.35 and fix.boundaries.plausible
+        else None
+    )
+
+
+def _spread_inside(image: Image, pupil: Circle) -> float:
+    """Large for a dark iris that was taken for a pupil, because the real pupil lies inside."""
+    greys = np.sort(log_grey(without_glints(Window(pupil, 0.6, 16).cut(image), 7)), axis=None)
+    return float(greys[int(0.7 * greys.size)] - greys[int(0.1 * greys.size)])
+
+
+def _rounded(circle: Circle) -> Circle:
+    """So that the circles in a decision are short, and exactly the ones that were used."""
+    return Circle(round(circle.x, 2), round(circle.y, 2), round(circle.r, 2))

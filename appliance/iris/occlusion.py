@@ -1,0 +1,62 @@
+"""Which part of the iris the lids, lashes and glints leave in view."""
+
+import cv2
+import numpy as np
+
+from appliance.iris.patch import Window, log_grey, sample, without_glints
+from appliance.wire.frame import Array, Image
+from appliance.wire.geometry import Boundaries
+
+SIZE = 48
+_Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)
+_BANDS = np.linspace(0.15, 0.85, 8)  # from the pupil's edge (0) to the limbus (1)
+_SELDOM_COVERED = np.radians(np.linspace(-10, 190, 24))
+
+
+def box(boundaries: Boundaries, size: int = SIZE) -> Window:
+    """The iris's bounding box."""
+    return Window(boundaries.iris, 1.0, size)
+
+
+def annulus_position(boundaries: Boundaries, size: int = SIZE) -> Array:
+    """For each pixel of the bounding box: 0 on the pupil's edge, 1 on the limbus."""
+    pupil = box(boundaries, size).to_patch(boundaries.pupil)
+    y, x = np.ogrid[:size, :size]
+    past_pupil = np.hypot(x - pupil.x, y - pupil.y) - pupil.r
+    to_limbus = size / 2 - np.hypot(x - (size - 1) / 2, y - (size - 1) / 2)
+    return past_pupil / np.maximum(past_pupil + to_limbus, 1e-3)
+
+
+def between_lids(image: Image, boundaries: Boundaries) -> Array:
+    """A mask of the bounding box.
+
+    A lid is a wide run of pixels unlike the rest of the iris at their radius; all beyond it is covered too.
+    """
+    window = box(boundaries)
+    grey = log_grey(without_glints(window.cut(image), 3))
+    pupil, iris = window.to_patch(boundaries.pupil), window.to_patch(boundaries.iris)
+    x, y, r = (
+        (inner + _BANDS * (outer - inner))[:, None]
+        for inner, outer in ((pupil.x, iris.x), (pupil.y, iris.y), (pupil.r, iris.r))
+    )
+    rings = sample(grey, x + r * np.cos(_SELDOM_COVERED), y + r * np.sin(_SELDOM_COVERED))
+    typical = np.median(rings, axis=1)
+    tolerance = np.clip(0.08 + 3 * np.median(np.abs(rings - typical[:, None])), 0.12, 0.35)
+
+    position = annulus_position(boundaries)
+    ring = (position > 0.1) & (position < 0.9)
+    odd = ring & (np.abs(grey - np.interp(position, _BANDS, typical)) > tolerance)
+    # Inside the pupil, anything as bright as the iris is a lid.
+    core = np.hypot(_X - pupil.x, _Y - pupil.y) < pupil.r - 1.5
+    if core.any():
+        odd |= core & (grey > max(typical[0], np.median(grey[core])) + 0.05)
+    wide = (SIZE // 3 + 1, 1)
+    covered = (
+        cv2.blur(odd.astype(np.float32), wide)
+        > 0.55 * cv2.blur((ring | core).astype(np.float32), wide) + 0.05
+    )
+
+    row = int(np.clip(pupil.y + pupil.r / 2, 1, SIZE - 1))
+    above = np.logical_or.accumulate(covered[row - 1 :: -1])[::-1]
+    below = np.logical_or.accumulate(covered[row:])
+    return ~np.vstack([above, below])

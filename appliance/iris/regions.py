@@ -1,0 +1,78 @@
+"""The region tensors of Nguyen et al. (Sensors 18(8):2601, 2018): inner ring, outer ring, whole iris."""
+
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from msgspec import Meta, Struct
+
+from appliance.iris.patch import Window, sample
+from appliance.iris.retinex import retinex
+from appliance.wire.frame import Array, Image
+from appliance.wire.geometry import Boundaries
+
+REGIONS = ("inner", "outer", "whole")
+
+_INNER_START = 0.5  # of the pupil's radius: the pupil's edge is evidence too
+_OUTER_END = 1.1  # of the iris's radius
+_REACH = 1.12
+# Retinex sigmas by channel; None is plain grey.
+_CHANNELS = {"gray": (None, None, None), "retinex": (10, 15, 20), "fusion": (None, 10, 15)}
+
+_Side = Annotated[int, Meta(ge=8, le=1024)]
+
+
+class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
+    """How pixels become tensors, including what the paper leaves open."""
+
+    channels: Literal["gray", "retinex", "fusion"] = "fusion"
+    ring: tuple[_Side, _Side] = (32, 384)  # radii by angles
+    box: _Side = 100
+    # The iris and its margin are first resampled to this side, and the sigmas are in those pixels.
+    canvas: _Side = 224
+    black_offset: Annotated[float, Meta(gt=0)] = 8.0  # added to grey, so that Retinex does not amplify noise
+    retinex_gain: float = 3.0
+
+    def shape(self, region: str) -> tuple[int, int, int, int]:
+        return (1, 3, self.box, self.box) if region == "whole" else (1, 3, *self.ring)
+
+
+def region_tensors(image: Image, boundaries: Boundaries, how: Preprocessing) -> dict[str, Array]:
+    window = Window(boundaries.iris, _REACH, how.canvas)
+    grey = window.cut(image).astype(np.float32)
+    planes = [
+        grey / 127.5 - 1 if sigma is None else how.retinex_gain * retinex(grey + how.black_offset, sigma)
+        for sigma in _CHANNELS[how.channels]
+    ]
+    on_canvas = Boundaries(window.to_patch(boundaries.pupil), window.to_patch(boundaries.iris))
+    pupil, iris = on_canvas.pupil.r, on_canvas.iris.r
+    halfway = (pupil + iris) / 2
+    inner = _ring_grid(on_canvas, _INNER_START * pupil, halfway, how.ring)
+    outer = _ring_grid(on_canvas, halfway, _OUTER_END * iris, how.ring)
+    margin = round(how.canvas / 2 - iris)
+    box = np.s_[margin : how.canvas - margin, margin : how.canvas - margin]
+    channels = {
+        "inner": [sample(plane, *inner) for plane in planes],
+        "outer": [sample(plane, *outer) for plane in planes],
+        "whole": [
+            cv2.resize(plane[box], (how.box, how.box), interpolation=cv2.INTER_AREA) for plane in planes
+        ],
+    }
+    return {region: np.stack(channels[region])[None] for region in REGIONS}
+
+
+def _ring_grid(
+    boundaries: Boundaries, start: float, end: float, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Rows run outward. Columns run clockwise from the top, so that the seam lies under the upper lid.
+
+    Between the two boundaries, each row's centre moves linearly from the pupil's to the iris's.
+    """
+    pupil, iris = boundaries.pupil, boundaries.iris
+    radii = np.linspace(start, end, shape[0], dtype=np.float32)[:, None]
+    angles = np.linspace(0, 2 * np.pi, shape[1], endpoint=False, dtype=np.float32)
+    share = np.clip((radii - pupil.r) / (iris.r - pupil.r), 0, 1)
+    return (
+        pupil.x + share * (iris.x - pupil.x) + radii * np.sin(angles),
+        pupil.y + share * (iris.y - pupil.y) - radii * np.cos(angles),
+    )
