@@ -1,0 +1,1 @@
+"""Simulated NIR eyes, and attacks rendered onto any bona fide frame."""

@@ -1,0 +1,90 @@
+"""The camera model: optics, sensor and codec."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from appliance.simulation.shot import Shot
+from appliance.simulation.texture import blur, from_grey, log_uniform, noise, to_grey
+from appliance.wire.frame import Array, Image
+
+
+@dataclass(frozen=True)
+class Camera:
+    """The defaults are the demo's: a plain VGA iris camera."""
+
+    width: int = 640
+    height: int = 480
+    iris_radius: float = 100
+    glints: tuple[tuple[float, float, float], ...] = ((-0.12, 0.1, 0.04), (0.1, 0.1, 0.04))  # in iris radii
+    glint_height: float = 1.0  # over its width: a bar of LEDs gives tall glints
+    defocus: float = 0.9  # in pixels
+    gain: float = 1.0
+    gamma: float = 1.0
+    black: float = 0.04
+    vignette: float = 0.25
+    noise: float = 0.008
+    grain: float = 1.0  # demosaicing and denoising make noise coarser than a pixel
+    sharpening: float = 0.0
+
+    @classmethod
+    def random(cls, rng: Generator) -> "Camera":
+        x, y, r = rng.normal(0, 0.13), rng.normal(0.08, 0.13), rng.uniform(0.025, 0.07)
+        spacing = rng.uniform(0.12, 0.3)
+        radius = rng.uniform(60, 135)
+        return cls(
+            iris_radius=radius,
+            glints=tuple((x + spacing * (i - 0.5), y, r) for i in range(rng.integers(1, 3))),
+            glint_height=rng.uniform(1, 2.5) if rng.random() < 0.3 else 1,
+            defocus=log_uniform(rng, 0.5, 2.2) * radius / 100,
+            gain=log_uniform(rng, 0.7, 1.6),
+            gamma=log_uniform(rng, 0.75, 1.3),
+            black=rng.uniform(-0.04, 0.1) if rng.random() < 0.8 else rng.uniform(0.1, 0.28),
+            vignette=rng.uniform(0, 0.5),
+            noise=log_uniform(rng, 0.002, 0.018),
+            grain=rng.uniform(1, 1.8),
+            sharpening=rng.uniform(0, 1.2) if rng.random() < 0.3 else 0,
+        )
+
+    def expose(self, scene: Array, rng: Generator) -> Image:
+        """From reflectances to 8-bit pixels."""
+        y, x = (np.linspace(-1, 1, length, dtype=np.float32) ** 2 for length in scene.shape)
+        falloff = 1 - self.vignette / 2 * (y[:, None] + x)
+        light = np.clip(blur(scene, self.defocus * rng.uniform(0.85, 1.2)) * falloff * self.gain, 0, 1.2)
+        signal = self.black + (1 - self.black) * light**self.gamma
+        signal += self.noise * (0.5 + light) * noise(rng, scene.shape, self.grain)
+        return to_grey(signal + self.sharpening * (signal - blur(signal, 1.5)))
+
+
+def vary(shot: Shot, rng: Generator) -> Shot:
+    """The same eye on another day: focus, motion, distance, exposure, noise and compression.
+
+    Bona fide frames and attacks both pass through here last, so that none of this tells them apart.
+    """
+    picture = from_grey(shot.image)
+    height, width = picture.shape
+    softening = rng.random()
+    if softening < 0.35:
+        picture = blur(picture, log_uniform(rng, 0.4, 2.2) * shot.unit)
+    elif softening < 0.43:
+        smear = 2 * int(rng.uniform(1, 3) * shot.unit) + 1
+        picture = cv2.blur(picture, (smear, 1) if rng.random() < 0.5 else (1, smear))
+    elif softening < 0.55:
+        scale = min(rng.uniform(0.45, 0.9) / shot.unit, 1)
+        small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(small, (width, height))
+    gain = log_uniform(rng, 0.7, 1.35) if rng.random() < 0.9 else rng.uniform(0.35, 0.7)
+    picture = picture ** log_uniform(rng, 0.8, 1.25) * gain
+    if rng.random() < 0.4:
+        picture += log_uniform(rng, 0.002, 0.014) * noise(rng, picture.shape, rng.uniform(1, 1.6))
+    image = to_grey(picture)
+    return Shot(
+        compress(image, int(rng.triangular(15, 80, 96))) if rng.random() < 0.35 else image, shot.boundaries
+    )
+
+
+def compress(image: Image, quality: int) -> Image:
+    _, coded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return np.asarray(cv2.imdecode(coded, cv2.IMREAD_GRAYSCALE))

@@ -1,0 +1,71 @@
+"""Moving pictures: one person's visit, and a scripted day at a door."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from appliance.simulation.attacks import RENDERERS
+from appliance.simulation.camera import Camera
+from appliance.simulation.eye import Pose, photograph
+from appliance.simulation.person import Person
+from appliance.simulation.texture import noise
+from appliance.wire.frame import Image
+
+FPS = 30
+LIVE, BLINK, NOBODY = "bona_fide", "blink", "nobody"
+_CAMERA = Camera()
+_VOLUNTEERS, _VISITORS = 3, 4  # random streams, so that nobody is both
+
+# What is in view, and for how many frames. After an attack the view stays empty until it is forgotten.
+SCRIPT = [
+    scene
+    for species in RENDERERS
+    for scene in ((LIVE, 36), (BLINK, 4), (LIVE, 24), (NOBODY, 12), (species, 45), (NOBODY, 66))
+]
+_TRUTH = [what for what, frames in SCRIPT for _ in range(frames)]
+
+
+def truth_at(sequence: int) -> str:
+    """What frame `sequence` of `door` shows."""
+    return _TRUTH[sequence % len(_TRUTH)]
+
+
+def door(seed: int) -> Iterator[Image]:
+    """The script, without end, with new people every time."""
+    rng = np.random.default_rng([seed, _VISITORS])
+    person = None
+    for what, frames in itertools.cycle(SCRIPT):
+        if what == NOBODY:
+            person = None
+            wall = 0.2 + 0.03 * noise(rng, (_CAMERA.height, _CAMERA.width), 150)
+            yield from _held(_CAMERA.expose(wall, rng), frames, rng)
+            continue
+        if person is None:
+            person = Person.random(rng)
+            pose = Pose.random(person, _CAMERA, rng)
+        shot = photograph(person, _CAMERA, rng, replace(pose, openness=0) if what == BLINK else pose)
+        yield from _held((RENDERERS[what](shot, rng) if what in RENDERERS else shot).image, frames, rng)
+
+
+def volunteer(seed: int, number: int, poses: int, frames_a_pose: int = 1) -> Iterator[Image]:
+    """Someone who stands before the door's camera to commission it."""
+    rng = np.random.default_rng([seed, _VOLUNTEERS, number])
+    person = Person.random(rng)
+    for _ in range(poses):
+        yield from _held(photograph(person, _CAMERA, rng).image, frames_a_pose, rng)
+
+
+def _held(image: Image, frames: int, rng: Generator) -> Iterator[Image]:
+    """With a slight sway and fresh noise, which is twenty times quicker than drawing every frame."""
+    height, width = image.shape
+    grain = rng.integers(-2, 3, 2 * image.size, dtype=np.int16)
+    for dx, dy in np.rint(np.cumsum(rng.normal(0, 0.8, (frames, 2)), axis=0)):
+        moved = cv2.warpAffine(
+            image, np.array([[1, 0, dx], [0, 1, dy]]), (width, height), borderMode=cv2.BORDER_REPLICATE
+        )
+        start = rng.integers(image.size)
+        yield np.clip(moved + grain[start : start + image.size].reshape(image.shape), 0, 255).astype(np.uint8)
