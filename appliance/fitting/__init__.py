@@ -1,0 +1,1 @@
+"""Making models. Only `branches`, `trainer` and `starter_network` import torch."""

@@ -1,0 +1,55 @@
+"""Completes a network into a starter model: simulated features, a classifier and known answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from appliance.fitting.classifier import fit_classifier
+from appliance.fitting.material import Rows
+from appliance.fitting.samples import Progress, silent
+from appliance.fitting.table import Table
+from appliance.iris.regions import Preprocessing
+from appliance.model.extractor import VggExtractor
+from appliance.model.manifest import QualityLimits, VggSpec
+from appliance.model.model import Case, Model
+from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.simulation.attacks import RENDERERS
+from appliance.simulation.camera import Camera
+from appliance.simulation.eye import photograph
+from appliance.simulation.person import Person
+from appliance.simulation.population import stranger
+
+_STREAM = 2
+
+
+def starter_model(
+    network: bytes,
+    *,
+    people: int,
+    seed: int,
+    species: Sequence[str] = tuple(RENDERERS),
+    progress: Progress = silent,
+) -> Model:
+    spec, limits = VggSpec(preprocessing=Preprocessing()), QualityLimits()
+    extractor = VggExtractor(spec, OnnxRunner(network, threads=2))
+    tables = []
+    for index in range(people):
+        rng = np.random.default_rng([seed, _STREAM, index])
+        render = RENDERERS[species[index % len(species)]]
+        if rows := list(Rows(extractor, limits, rng).pair(stranger(rng).close_up(), render)):
+            tables.append(Table.of(rows, index, simulated=True))
+        progress("Simulating the reference crowd", index + 1, people)
+    reference = Table.join(tables).to_reference()
+    classifier = fit_classifier(Table.from_reference(reference), progress=progress).classifier
+    model = Model("unsaved", spec, network, classifier, limits, None, reference, _cases(seed), ())
+    return model.refitted(classifier, None)
+
+
+def _cases(seed: int) -> list[Case]:
+    """A live eye and each species, blurred a little so that OpenCV's versions resample them alike."""
+    rng = np.random.default_rng([seed, _STREAM])
+    live = photograph(Person.random(rng), replace(Camera(), width=300, height=300), rng)
+    shots = [live, *(render(live, rng) for render in RENDERERS.values())]
+    return [Case(cv2.GaussianBlur(shot.image, (0, 0), 0.8), shot.boundaries) for shot in shots]

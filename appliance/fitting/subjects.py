@@ -1,0 +1,60 @@
+"""Groups a user's files into subjects."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from appliance.errors import IrispadError
+from appliance.fitting.material import Subject
+from appliance.sources.datasets import Entry, read_entries
+from appliance.sources.opening import open_path
+from appliance.sources.source import Unreadable, text_of
+from appliance.wire.frame import Image
+
+_MOST_FRAMES_A_FILE = 600  # of a longer video, evenly spaced
+
+
+def read_subjects(sources: Sequence[Path], skipped: Callable[[IrispadError], None]) -> list[Subject]:
+    """A list's `test` rows stay out. Files that turn out unreadable go to `skipped`, and the rest go on."""
+    return group(
+        [(source, entry) for source in sources for entry in read_entries(source) if not _held_back(entry)],
+        skipped,
+    )
+
+
+def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError], None]) -> list[Subject]:
+    labels: dict[Path, bool] = {}
+    files: dict[tuple[bool, str], list[Path]] = defaultdict(list)
+    for source, entry in entries:
+        path = entry.path.resolve()
+        if path not in labels:  # a file given twice is not two people
+            labels[path] = entry.attack
+            files[entry.attack, _name(source, entry)].append(entry.path)
+        elif labels[path] != entry.attack:
+            raise IrispadError(f"{entry.path} is given both as bona fide and as an attack")
+    return [Subject(name, _images(paths, skipped), attack) for (attack, name), paths in files.items()]
+
+
+def _held_back(entry: Entry) -> bool:
+    return entry.split.lower().startswith("test")
+
+
+def _name(source: Path, entry: Entry) -> str:
+    """Rows that name no subject may all be one person, so they count as one."""
+    if entry.attack:
+        return " of ".join(filter(None, (entry.species or "attack", entry.subject)))
+    return entry.subject or f"unnamed in {text_of(source)}"
+
+
+def _images(paths: list[Path], skipped: Callable[[IrispadError], None]) -> Iterator[Image]:
+    for path in paths:
+        try:
+            source = open_path(path)
+            stride = (source.length or 0) // _MOST_FRAMES_A_FILE + 1
+            for index, picture in enumerate(source.pictures):
+                if isinstance(picture, Unreadable):
+                    skipped(picture.error)
+                elif index % stride == 0:
+                    yield picture.image
+        except IrispadError as error:
+            skipped(error)

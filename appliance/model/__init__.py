@@ -1,0 +1,1 @@
+"""A model: its folder, its extractor and its classifier."""

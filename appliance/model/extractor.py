@@ -1,0 +1,37 @@
+"""From pixels and boundaries to named feature vectors."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from appliance.errors import IrispadError
+from appliance.iris.regions import region_tensors
+from appliance.model.classifier import Features
+from appliance.model.manifest import VggSpec
+from appliance.runtime.runner import Runner
+from appliance.wire.frame import Array, Image
+from appliance.wire.geometry import Boundaries
+
+
+class VggExtractor:
+    """The two steps are separate so that the Judge can time each."""
+
+    def __init__(self, spec: VggSpec, runner: Runner) -> None:
+        self._spec = spec
+        self.runner = runner
+
+    def prepare(self, image: Image, boundaries: Boundaries) -> dict[str, Array]:
+        return region_tensors(image, boundaries, self._spec.preprocessing)
+
+    def infer(self, tensors: Mapping[str, Array]) -> Features:
+        features = self.runner.run(tensors)
+        # An RBF kernel would turn infinite features into an ordinary margin.
+        if not all(np.isfinite(vector).all() for vector in features.values()):
+            raise IrispadError("the network's output is not finite")
+        return features
+
+    def features(self, image: Image, boundaries: Boundaries) -> Features:
+        return self.infer(self.prepare(image, boundaries))
+
+    def close(self) -> None:
+        self.runner.close()

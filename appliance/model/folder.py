@@ -1,0 +1,130 @@
+"""A model on disk: JSON, ONNX and plain arrays. Nothing in it is executed."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from appliance.errors import IrispadError
+from appliance.model.classifier import Classifier
+from appliance.model.manifest import FORMAT, Manifest
+from appliance.model.model import Case, Model
+from appliance.outputs import check_output, staged
+from appliance.wire.frame import Array
+from appliance.wire.geometry import Boundaries, Circle
+
+STARTER = Path(__file__).with_name("starter")
+
+_MANIFEST = "manifest.json"
+_PARTS = ("network.onnx", "classifier.npz", "reference.npz", "known_answers.npz")
+_NETWORK, _CLASSIFIER, _REFERENCE, _CASES = _PARTS
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def load_model(folder: Path = STARTER) -> Model:
+    if not (folder / _MANIFEST).is_file():
+        cause = (
+            f"{folder} is not a model: it has no {_MANIFEST}"
+            if folder.exists()
+            else f"{folder} does not exist"
+        )
+        raise IrispadError(cause, "Give a folder that `irispad commission` wrote")
+    try:
+        return _read(folder)
+    except OSError as error:
+        raise IrispadError(f"cannot read {error.filename}: {error.strerror}") from error
+    except (msgspec.DecodeError, ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise IrispadError(
+            f"the model in {folder} is damaged: {error}", "Restore it from a copy, or commission again"
+        ) from error
+
+
+def check_model_output(folder: Path, force: bool) -> None:
+    check_output(
+        folder,
+        force,
+        lambda path: path.is_dir() and {part.name for part in path.iterdir()} <= {_MANIFEST, *_PARTS},
+    )
+
+
+def save_model(model: Model, folder: Path, force: bool = False) -> Model:
+    """Returns the model as it reads back, which gives it its id."""
+    check_model_output(folder, force)
+    circles = [
+        [msgspec.structs.astuple(circle) for circle in (case.boundaries.pupil, case.boundaries.iris)]
+        for case in model.cases
+    ]
+    files = {
+        _NETWORK: model.network,
+        _CLASSIFIER: _pack(model.classifier.arrays),
+        _REFERENCE: _pack(model.reference),
+        _CASES: _pack(
+            {"images": np.array([case.image for case in model.cases]), "circles": np.array(circles)}
+        ),
+    }
+    manifest = Manifest(
+        format=FORMAT,
+        extractor=model.extractor,
+        classifier=model.classifier.spec,
+        quality_limits=model.quality_limits,
+        fitted_on=model.fitted_on,
+        known_scores=tuple(model.known_scores),
+        checksums={name: _digest(content) for name, content in files.items()},
+    )
+    files[_MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+    with staged(folder) as draft:
+        draft.mkdir()
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
+        return _read(draft)
+
+
+def _read(folder: Path) -> Model:
+    text = (folder / _MANIFEST).read_text(encoding="utf-8-sig")
+    version = msgspec.json.decode(text, type=_Versioned).format
+    if version != FORMAT:
+        raise IrispadError(
+            f"the model in {folder} has format {version}; this irispad reads format {FORMAT}",
+            "Upgrade irispad",
+        )
+    manifest = msgspec.json.decode(text, type=Manifest)
+    files = {name: (folder / name).read_bytes() for name in _PARTS}
+    for name, content in files.items():
+        if _digest(content) != manifest.checksums.get(name):
+            raise ValueError(f"{name} does not match its checksum")
+    cases = _unpack(files[_CASES])
+    return Model(
+        id=_digest(msgspec.json.encode(msgspec.json.decode(text)))[:8],
+        extractor=manifest.extractor,
+        network=files[_NETWORK],
+        classifier=Classifier(manifest.classifier, _unpack(files[_CLASSIFIER])),
+        quality_limits=manifest.quality_limits,
+        fitted_on=manifest.fitted_on,
+        reference=_unpack(files[_REFERENCE]),
+        cases=[
+            Case(image, Boundaries(Circle(*pupil), Circle(*iris)))
+            for image, (pupil, iris) in zip(cases["images"], cases["circles"].tolist(), strict=True)
+        ],
+        known_scores=manifest.known_scores,
+    )
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _pack(arrays: Mapping[str, Array]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)  # type: ignore[arg-type]
+    return buffer.getvalue()
+
+
+def _unpack(content: bytes) -> dict[str, Array]:
+    return dict(np.load(io.BytesIO(content), allow_pickle=False))

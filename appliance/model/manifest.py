@@ -1,0 +1,105 @@
+"""`manifest.json`: everything that can change a frame's verdict, besides the weights."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from appliance.iris.regions import Preprocessing
+from appliance.wire.decision import Quality, Reason
+
+FORMAT = 1
+
+
+class _Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
+    """A member of a tagged union."""
+
+
+class VggSpec(_Spec, frozen=True, kw_only=True, tag="vgg"):
+    """Three region tensors through the three VGG branches of `network.onnx`."""
+
+    preprocessing: Preprocessing
+
+
+class SvmSpec(_Spec, frozen=True, kw_only=True, tag="svm"):
+    """The named feature vectors, concatenated, through z-score, PCA and an SVM."""
+
+    name: str  # the prefix of its arrays
+    inputs: tuple[str, ...]
+    kernel: Literal["rbf"] = "rbf"
+    gamma: float
+    intercept: float
+
+
+class NoveltySpec(_Spec, frozen=True, kw_only=True, tag="novelty"):
+    """The log of the squared Mahalanobis distance from bona fide eyes, plus an intercept.
+
+    An SVM knows only the attacks that it was shown. This stops whatever is unlike any live eye.
+    """
+
+    name: str
+    inputs: tuple[str, ...]
+    intercept: float
+
+
+class StrictestSpec(_Spec, frozen=True, kw_only=True, tag="strictest"):
+    """The member that leans most towards an attack decides."""
+
+
+ExtractorSpec = VggSpec
+MemberSpec = SvmSpec | NoveltySpec
+CombinerSpec = StrictestSpec
+
+
+class ClassifierSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    members: Annotated[tuple[MemberSpec, ...], Meta(min_length=1)]
+    combiner: CombinerSpec
+    threshold: float  # the combined margin that maps to a score of 0.5
+
+
+class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Where we refuse to decide. These are looser than the limits for enrolment."""
+
+    min_iris_radius: float = 45
+    min_in_frame: float = 0.8
+    min_brightness: float = 0.08
+    max_brightness: float = 0.9
+    min_pupil_contrast: float = 0.03
+    min_usable_area: float = 0.5
+    min_sharpness: float = 0.45
+
+    def refusal(self, quality: Quality) -> Reason | None:
+        """The first limit broken, with causes before their effects: a white iris has no usable area."""
+        within = {
+            Reason.TOO_FAR: quality.iris_radius >= self.min_iris_radius,
+            Reason.OFF_CENTRE: quality.in_frame >= self.min_in_frame,
+            Reason.TOO_DARK: quality.brightness >= self.min_brightness,
+            Reason.TOO_BRIGHT: quality.brightness <= self.max_brightness,
+            Reason.NO_IRIS: quality.pupil_contrast >= self.min_pupil_contrast,
+            Reason.OCCLUDED: quality.usable_area >= self.min_usable_area,
+            Reason.OUT_OF_FOCUS: quality.sharpness >= self.min_sharpness,
+        }
+        return next((reason for reason, holds in within.items() if not holds), None)
+
+
+class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The user's data that made the model fit to pass eyes."""
+
+    people: int
+    frames: int
+    real_attack_frames: int
+    thin: bool  # fewer people than `commission` asks for
+    frame_sizes: tuple[tuple[int, int], ...]  # width, height
+    cameras: tuple[str, ...] = ()  # empty where the material did not say
+
+    def covers(self, size: tuple[int, int], camera: str | None) -> bool:
+        return size in self.frame_sizes and (not (camera and self.cameras) or camera in self.cameras)
+
+
+class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    format: int
+    extractor: ExtractorSpec
+    classifier: ClassifierSpec
+    quality_limits: QualityLimits
+    fitted_on: FittedOn | None  # None for the starter model
+    known_scores: tuple[float, ...]  # of the cases in `known_answers.npz`
+    checksums: dict[str, str]  # SHA-256 by file name

@@ -1,0 +1,30 @@
+"""The CPU back end."""
+
+from collections.abc import Mapping
+
+import onnxruntime
+
+from appliance.errors import IrispadError
+from appliance.wire.frame import Array
+
+
+class OnnxRunner:
+    name = "onnxruntime"
+
+    def __init__(self, network: bytes, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4  # errors come back as exceptions
+        # Spinning between frames would burn a whole core for no gain in latency.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors share no narrower base
+            raise IrispadError(f"ONNX Runtime cannot load the model's network: {error}") from error
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
+
+    def close(self) -> None:
+        del self._session

@@ -1,0 +1,18 @@
+"""The contract that every inference back end meets."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from appliance.wire.frame import Array
+
+
+class Runner(Protocol):
+    """Runs one network, on one frame at a time, on the thread that made it."""
+
+    @property
+    def name(self) -> str: ...
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        """Every output by name. The arrays are the caller's: no later call writes to them."""
+
+    def close(self) -> None: ...

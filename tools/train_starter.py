@@ -1,0 +1,58 @@
+#!/usr/bin/env python3
+"""Trains the starter model on the simulator alone. It needs the `train` extra."""
+
+import argparse
+from pathlib import Path
+
+import cv2
+
+from appliance.cli.output import progress_bar
+from appliance.fitting.branches import Architecture
+from appliance.fitting.starter import starter_model
+from appliance.fitting.starter_network import train_starter_network
+from appliance.fitting.trainer import Schedule
+from appliance.model.folder import check_model_output, save_model
+from appliance.simulation.attacks import RENDERERS
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("out", type=Path, help="the model folder to write")
+    parser.add_argument("--people", type=int, default=15_000, help="for the network, each with one attack")
+    parser.add_argument("--crowd", type=int, default=2_500, help="other people, for the classifier")
+    parser.add_argument("--epochs", type=int, default=Schedule.epochs)
+    parser.add_argument("--width", type=int, default=Architecture.width, help="channels in the first block")
+    parser.add_argument(
+        "--depth", type=int, nargs="+", default=Architecture.depth, help="convolutions in each block"
+    )
+    parser.add_argument("--without", choices=RENDERERS, help="a species to leave out, so that it is unknown")
+    parser.add_argument("--network", type=Path, help="keep this ONNX graph, and fit only the rest")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--force", action="store_true", help="replace an existing model")
+    options = parser.parse_args()
+
+    cv2.setNumThreads(1)
+    check_model_output(options.out, options.force)
+    species = [name for name in RENDERERS if name != options.without]
+    with progress_bar() as progress:
+        if options.network:
+            network = options.network.read_bytes()
+        else:
+            network = train_starter_network(
+                people=options.people,
+                architecture=Architecture(options.width, tuple(options.depth)),
+                schedule=Schedule(epochs=options.epochs),
+                seed=options.seed,
+                species=species,
+                progress=progress,
+            )
+        model = starter_model(
+            network, people=options.crowd, seed=options.seed, species=species, progress=progress
+        )
+    print(f"Wrote model {save_model(model, options.out, options.force).id} to {options.out}")
+
+
+if __name__ == "__main__":
+    main()
