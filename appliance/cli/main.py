@@ -1,0 +1,51 @@
+"""The `irispad` command."""
+
+import signal
+import sys
+
+import cv2
+import typer
+
+from appliance.cli import capture, check, commission, demo, run, simulate, watch, worker
+from appliance.cli.output import complain
+from appliance.errors import IrispadError
+from appliance.service import process
+from appliance.service.pipeline import ChildFailedError
+
+app = typer.Typer(
+    help="Iris presentation attack detection at camera rate. Start with `irispad demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they print local variables, which may be pixels
+)
+for command in (
+    demo.demo,
+    run.run,
+    check.check,
+    commission.commission,
+    simulate.simulate,
+    capture.capture,
+    worker.worker,
+    watch.watch,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    process.prepare()
+    # The pictures are small: a thread pool would only spin against the network's threads.
+    cv2.setNumThreads(1)
+    # Unwind as for Ctrl-C, so that children and temporary files go too.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app(prog_name="irispad")
+    except ChildFailedError:
+        sys.exit(2)
+    except IrispadError as error:
+        complain(str(error))
+        sys.exit(2)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(2)

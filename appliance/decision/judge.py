@@ -1,0 +1,154 @@
+"""The one path from pixels to a verdict."""
+
+import time
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from appliance.decision.presentation import Evidence
+from appliance.iris.locate import Tracker, locate
+from appliance.iris.quality import measure
+from appliance.model.model import Model
+from appliance.wire.decision import Decision, Reason, Timings, Verdict
+from appliance.wire.frame import Frame
+from appliance.wire.geometry import Boundaries
+
+_REMEMBERED = 32  # frames: a stuck driver goes round its few buffers
+
+
+@dataclass
+class _Stream:
+    evidence: Evidence
+    tracker: Tracker = field(default_factory=Tracker)
+    checksums: deque[int] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+
+    def repeats(self, frame: Frame) -> bool:
+        checksum = zlib.crc32(frame.pixels)
+        if checksum in self.checksums:
+            return True
+        self.checksums.append(checksum)
+        return False
+
+
+@dataclass
+class _Findings:
+    """A decision's fields and times, as far as the frame got."""
+
+    fields: dict[str, Any] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.timings[stage] = round(1000 * (time.perf_counter() - start), 3)
+
+
+class Judge:
+    """Keeps each source's tracker and presentation. It knows nothing of sockets or staleness."""
+
+    def __init__(self, model: Model, threads: int = 1) -> None:
+        self.model = model
+        self._extractor = model.start(threads)
+        self._streams: dict[tuple[str, bool], _Stream] = {}
+
+    def __enter__(self) -> "Judge":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._extractor.close()
+
+    @property
+    def runtime(self) -> str:
+        return self._extractor.runner.name
+
+    def judge(
+        self, frame: Frame, boundaries: Boundaries | None = None, *, requested: bool = False
+    ) -> Decision:
+        """The next frame of a stream. `requested` sources are kept apart from cameras of the same name."""
+        key = (frame.source, requested)
+        if key not in self._streams:
+            self._streams[key] = _Stream(Evidence(requested))
+        stream = self._streams[key]
+        decision = self._decide(frame, boundaries, stream)
+        presentation = stream.evidence.add(decision, frame.stream_time)
+        accepted = presentation is not None and decision.verdict is presentation.verdict is Verdict.BONA_FIDE
+        return replace(decision, presentation=presentation, accepted=accepted)
+
+    def judge_alone(self, frame: Frame, boundaries: Boundaries | None = None) -> Decision:
+        """A lone image, which has no presentation and is never accepted."""
+        return self._decide(frame, boundaries, None)
+
+    def refuse(self, frame: Frame, reason: Reason) -> Decision:
+        """For a frame that is not to be looked at."""
+        return self._about(frame, verdict=Verdict.UNDECIDED, reason=reason)
+
+    def forget(self, source: str, *, requested: bool = False) -> None:
+        self._streams.pop((source, requested), None)
+
+    def _decide(self, frame: Frame, boundaries: Boundaries | None, stream: _Stream | None) -> Decision:
+        found = _Findings()
+        with found.timing("total"):
+            try:
+                outcome = self._examine(frame, boundaries, stream, found)
+            except Exception as error:  # whatever it was, the eye does not pass and the stream goes on
+                outcome = Reason.ERROR
+                found.fields["detail"] = f"{type(error).__name__}: {error}"[:300]
+        verdict, reason = (Verdict.UNDECIDED, outcome) if isinstance(outcome, Reason) else (outcome, None)
+        return self._about(
+            frame, verdict=verdict, reason=reason, timings_ms=Timings(**found.timings), **found.fields
+        )
+
+    def _examine(
+        self, frame: Frame, boundaries: Boundaries | None, stream: _Stream | None, found: _Findings
+    ) -> Verdict | Reason:
+        image = frame.image
+        if boundaries is None:
+            with found.timing("locate"):
+                boundaries = stream.tracker.locate(image) if stream else locate(image)
+            if boundaries is None:
+                return Reason.NO_IRIS
+        elif not boundaries.fit(frame.width, frame.height):
+            return Reason.BAD_BOUNDARIES
+        found.fields.update(pupil=boundaries.pupil, iris=boundaries.iris)
+        if stream and stream.repeats(frame):
+            return Reason.REPEATED
+
+        with found.timing("quality"):
+            quality = found.fields["quality"] = measure(image, boundaries)
+        if refusal := self.model.quality_limits.refusal(quality):
+            return refusal
+
+        with found.timing("regions"):
+            tensors = self._extractor.prepare(image, boundaries)
+        with found.timing("network"):
+            features = self._extractor.infer(tensors)
+        with found.timing("classify"):
+            score = round(float(self.model.classifier.scores(features)[0]), 6)
+        if not 0 <= score <= 1:
+            raise ArithmeticError("the score is not finite")
+        found.fields["score"] = score
+
+        if self.model.fitted_on is None:
+            return Reason.NOT_COMMISSIONED
+        if frame.live and not self.model.fitted_on.covers((frame.width, frame.height), frame.camera):
+            return Reason.CAMERA_CHANGED
+        return Verdict.BONA_FIDE if score < 0.5 else Verdict.ATTACK
+
+    def _about(self, frame: Frame, **fields: Any) -> Decision:
+        return Decision(
+            source=frame.source,
+            sequence=frame.sequence,
+            run=frame.run,
+            live=frame.live,
+            sent_at=frame.sent_at,
+            path=frame.path,
+            model=self.model.id,
+            latency_ms=round(1000 * (time.monotonic() - frame.sent_at), 3),
+            **fields,
+        )

@@ -1,0 +1,70 @@
+"""What waits for the worker: the newest frame of each source, and nothing else."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from appliance.wire.frame import Frame
+from appliance.wire.limits import MAX_SOURCES
+
+_IDLE = 10.0  # seconds after which a source gives its place up to a new one
+
+
+class Roster:
+    """At most `MAX_SOURCES` names. `forget` hears of each one that loses its place."""
+
+    def __init__(self, forget: Callable[[str], None]) -> None:
+        self._forget = forget
+        self._last_seen: dict[str, float] = {}
+
+    def admit(self, source: str, now: float) -> bool:
+        if source not in self._last_seen and len(self._last_seen) >= MAX_SOURCES:
+            quietest = min(self._last_seen, key=self._last_seen.__getitem__)
+            if now - self._last_seen[quietest] < _IDLE:
+                return False
+            del self._last_seen[quietest]
+            self._forget(quietest)
+        self._last_seen[source] = now
+        return True
+
+
+class Inbox:
+    def __init__(self, forget: Callable[[str], None]) -> None:
+        self.received = 0
+        self.lost = 0
+        self.dropped: Counter[str] = Counter()
+        self._forget = forget
+        self._roster = Roster(self._evict)
+        self._slots: dict[str, Frame] = {}
+        self._latest: dict[str, tuple[str, int]] = {}  # run and sequence
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def put(self, frame: Frame, now: float) -> str | None:
+        """Returns the cause if the frame is refused."""
+        if not self._roster.admit(frame.source, now):
+            return self.refuse("too_many_sources")
+        run, sequence = self._latest.get(frame.source, (None, 0))
+        if run == frame.run:
+            if frame.sequence <= sequence:
+                return self.refuse("out_of_order")
+            self.lost += frame.sequence - sequence - 1
+        self.received += 1
+        if frame.source in self._slots:
+            self.dropped["superseded"] += 1
+        self._latest[frame.source] = (frame.run, frame.sequence)
+        self._slots[frame.source] = frame  # a replaced frame keeps its place in the line
+        return None
+
+    def refuse(self, cause: str) -> str:
+        self.received += 1
+        self.dropped[cause] += 1
+        return cause
+
+    def take(self) -> Frame:
+        """From the source that has waited longest."""
+        return self._slots.pop(next(iter(self._slots)))
+
+    def _evict(self, source: str) -> None:
+        del self._latest[source]
+        self._forget(source)

@@ -1,0 +1,92 @@
+"""What every source of frames has in common."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from appliance.errors import IrispadError
+from appliance.wire.decision import Decision, Reason, Verdict
+from appliance.wire.frame import Frame, Image
+from appliance.wire.limits import MAX_NAME
+
+
+@dataclass(frozen=True)
+class Picture:
+    image: Image
+    time: float  # seconds into the source
+    path: str | None = None
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A file in a folder that failed. The rest of the folder goes on."""
+
+    path: str
+    error: IrispadError
+
+    def decision(self, source: str, sequence: int, model: str) -> Decision:
+        return Decision(
+            source=source,
+            sequence=sequence,
+            verdict=Verdict.UNDECIDED,
+            reason=Reason.UNREADABLE,
+            model=model,
+            path=self.path,
+            detail=text_of(str(self.error)),
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """Its device or file stays open until `pictures` is exhausted or dropped."""
+
+    name: str
+    pictures: Iterator[Picture | Unreadable]
+    live: bool = False
+    camera: str | None = None
+    length: int | None = None  # in pictures; a video's own estimate
+
+    def frames(self) -> Iterator[tuple[int, Frame | Unreadable]]:
+        """Numbered as one run."""
+        run = secrets.token_hex(4)
+        for sequence, picture in enumerate(self.pictures):
+            if isinstance(picture, Unreadable):
+                yield sequence, picture
+                continue
+            yield (
+                sequence,
+                Frame.of(
+                    picture.image,
+                    source=self.name[:MAX_NAME],
+                    run=run,
+                    sequence=sequence,
+                    live=self.live,
+                    stream_time=picture.time,
+                    sent_at=time.monotonic(),
+                    camera=self.camera,
+                    path=picture.path,
+                ),
+            )
+
+
+def text_of(path: Path | str) -> str:
+    """A path as valid Unicode, which messages need and file names need not be."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def check_file(path: Path) -> int:
+    """Returns its size, which is not zero."""
+    try:
+        if path.is_dir():
+            raise IrispadError(f"{path} is a folder, not a file")
+        if size := path.stat().st_size:
+            path.open("rb").close()
+            return size
+    except FileNotFoundError as error:
+        raise IrispadError(f"{path} does not exist") from error
+    except OSError as error:
+        raise IrispadError(f"cannot read {path}: {error.strerror}") from error
+    raise IrispadError(f"{path} is empty")
