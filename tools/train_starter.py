@@ -20,7 +20,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("out", type=Path, help="the model folder to write")
-    parser.add_argument("--people", type=int, default=15_000, help="for the network, each with one attack")
+    parser.add_argument("--people", type=int, default=18_000, help="for the network, each with one attack")
     parser.add_argument("--crowd", type=int, default=2_500, help="other people, for the classifier")
     parser.add_argument("--epochs", type=int, default=Schedule.epochs)
     parser.add_argument("--width", type=int, default=Architecture.width, help="channels in the first block")

@@ -77,7 +77,7 @@ class Judge:
         stream = self._streams[key]
         decision = self._decide(frame, boundaries, stream)
         presentation = stream.evidence.add(decision, frame.stream_time)
-        accepted = presentation is not None and decision.verdict is presentation.verdict is Verdict.BONA_FIDE
+        accepted = presentation is not None and presentation.accepts(decision.verdict)
         return replace(decision, presentation=presentation, accepted=accepted)
 
     def judge_alone(self, frame: Frame, boundaries: Boundaries | None = None) -> Decision:

@@ -161,7 +161,7 @@ def _check_enough(people: int, allow_thin: bool, omissions: list[str]) -> None:
 
 def _advice(fitted_on: FittedOn, live: Errors, target_bpcer: float, surveys: list[Survey]) -> Iterator[str]:
     if fitted_on.people < 2 * MIN_PEOPLE:
-        yield f"{2 * MIN_PEOPLE - fitted_on.people} more people, with light and dark eyes, glasses and make-up"
+        yield f"{2 * MIN_PEOPLE - fitted_on.people} more people: light and dark eyes, glasses, make-up"
     if live.wrong > 2 * target_bpcer * live.frames:
         yield "more people in the door's real light: more live frames were stopped than the target allows"
     refused: Counter[Reason] = sum((found.refused for found in surveys), Counter())

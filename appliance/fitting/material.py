@@ -77,7 +77,7 @@ def _spread_out(qualities: Sequence[Quality], wanted: int) -> list[int]:
         [(q.dilation, q.sharpness, q.usable_area, q.brightness, q.iris_radius) for q in qualities]
     )
     # Ranks, so that the picks follow the crowd of frames and not just its few outliers.
-    ranks = traits.argsort(axis=0).argsort(axis=0).astype(float)
+    ranks = (traits[:, None] > traits).sum(axis=1)
     picks, distance = [0], np.full(len(ranks), np.inf)
     while len(picks) < wanted:
         distance = np.minimum(distance, ((ranks - ranks[picks[-1]]) ** 2).sum(axis=1))

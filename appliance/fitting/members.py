@@ -16,7 +16,7 @@ from appliance.wire.frame import Array
 _COMPONENTS = 48
 _GAMMA = 0.7  # over the number of features
 _PENALTY = 1.0
-_SHRINKAGE = 0.3  # added to the z-scored covariance, so that directions that hardly vary do not rule
+SHRINKAGE = 0.3  # added to the z-scored covariance, so that directions that hardly vary do not rule
 _MOST_SITE_WEIGHT = 3.0
 
 
@@ -61,7 +61,7 @@ def fit_novelty(table: Table) -> Member:
     fused, weights = live.fused, _weights(live)
     scaler = StandardScaler().fit(fused, sample_weight=weights)
     variances, axes = np.linalg.eigh(np.cov(scaler.transform(fused).T, aweights=weights))
-    whitening = axes / np.sqrt((variances + _SHRINKAGE) * len(variances)) / scaler.scale_[:, None]
+    whitening = axes / np.sqrt((variances + SHRINKAGE) * len(variances)) / scaler.scale_[:, None]
     spec = NoveltySpec(name="novelty", inputs=tuple(table.features), intercept=0.0)
     return Member.of(spec, mean=scaler.mean_, projection=whitening)
 

@@ -1,5 +1,6 @@
 """Finding the pupil and the iris: from nothing, or from where they were in the last frame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +42,7 @@ _IRIS = EdgeDetector(
     faint=0.01,
 )
 
-_CANDIDATES = 20
+_CANDIDATES = 16
 _RECHECK_EVERY = 30  # frames, so that a tracker cannot stay on the wrong thing
 
 
@@ -68,13 +69,27 @@ class _Fix:
 def locate(image: Image) -> Boundaries | None:
     """The boundaries, or None where the image shows no open eye."""
     fixes = []
-    for guess in pupil_candidates(image)[:_CANDIDATES]:
-        rough = _ROUGH_PUPIL.find(image, guess)
-        if rough.support > 0.55 and rough.crispness > 0.1 and (fix := _refine(image, rough.circle)):
+    for guess in _dark_discs(image):
+        if fix := _refine(image, guess):
             if fix.beyond_doubt:
                 return fix.boundaries
             fixes.append(fix)
     return max(fixes, key=lambda fix: fix.merit).boundaries if fixes else None
+
+
+def _dark_discs(image: Image) -> Iterator[Circle]:
+    """Rough pupils, likeliest first."""
+    discs = []
+    for guess in pupil_candidates(image)[:_CANDIDATES]:
+        disc = _ROUGH_PUPIL.find(image, guess)
+        if disc.support > 0.55 and disc.crispness > 0.1:
+            discs.append(disc)
+            yield disc.circle
+    # A dark iris stands out more than its pupil does, so the best discs may be irises.
+    for disc in sorted(discs, key=lambda disc: -disc.crispness * disc.contrast * disc.circle.r)[:2]:
+        for dilation in (0.28, 0.5):
+            inside = Circle(disc.circle.x, disc.circle.y, dilation * disc.circle.r)
+            yield _ROUGH_PUPIL.find(image, inside).circle
 
 
 class Tracker:
@@ -101,24 +116,23 @@ class Tracker:
 def _refine(image: Image, guess: Circle) -> _Fix | None:
     """Both circles, if the guess is a pupil: a crisp, evenly dark disc inside a limbus."""
     pupil = _PUPIL.find(image, guess)
-    if pupil.support < 0.62 or pupil.contrast < 0.04 or pupil.crispness < 0.2 or pupil.circle.r < 4:
+    if pupil.support < 0.62 or pupil.contrast < 0.03 or pupil.crispness < 0.2 or pupil.circle.r < 4:
         return None
     unevenness = _spread_inside(image, pupil.circle) / pupil.contrast
     if unevenness > 1:
         return None
     iris = _IRIS.find(image, _ROUGH_IRIS.find(image, pupil.circle).circle)
+    # A limbus is soft, but still an edge of its own and not the tail of the pupil's.
+    if iris.support < 0.5 or iris.contrast < 0.015 or iris.crispness < -0.1:
+        return None
     fix = _Fix(pupil, iris, unevenness)
-    return (
-        fix
-        if iris.support > 0.5 and iris.contrast > 0.015 and fix.merit > 1.35 and fix.boundaries.plausible
-        else None
-    )
+    return fix if fix.merit > 1.35 and fix.boundaries.plausible else None
 
 
 def _spread_inside(image: Image, pupil: Circle) -> float:
     """Large for a dark iris that was taken for a pupil, because the real pupil lies inside."""
     greys = np.sort(log_grey(without_glints(Window(pupil, 0.6, 16).cut(image), 7)), axis=None)
-    return float(greys[int(0.7 * greys.size)] - greys[int(0.1 * greys.size)])
+    return float(greys[int(0.6 * greys.size)] - greys[int(0.1 * greys.size)])
 
 
 def _rounded(circle: Circle) -> Circle:

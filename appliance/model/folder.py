@@ -5,6 +5,7 @@ import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -78,30 +79,43 @@ def save_model(model: Model, folder: Path, force: bool = False) -> Model:
         known_scores=tuple(model.known_scores),
         checksums={name: _digest(content) for name, content in files.items()},
     )
-    files[_MANIFEST] = msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+    content = msgspec.json.decode(msgspec.json.encode(manifest))
+    files[_MANIFEST] = msgspec.json.format(msgspec.json.encode({"id": _identify(content), **content})) + b"\n"
     with staged(folder) as draft:
         draft.mkdir()
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
+        for name, data in files.items():
+            (draft / name).write_bytes(data)
         return _read(draft)
 
 
-def _read(folder: Path) -> Model:
-    text = (folder / _MANIFEST).read_text(encoding="utf-8-sig")
-    version = msgspec.json.decode(text, type=_Versioned).format
-    if version != FORMAT:
+def _read_manifest(path: Path) -> tuple[str, Manifest]:
+    try:
+        content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path.name} is not readable JSON ({error})") from error
+    if (version := msgspec.convert(content, _Versioned).format) != FORMAT:
         raise IrispadError(
-            f"the model in {folder} has format {version}; this irispad reads format {FORMAT}",
-            "Upgrade irispad",
+            f"{path} has format {version}; this irispad reads format {FORMAT}", "Upgrade irispad"
         )
-    manifest = msgspec.json.decode(text, type=Manifest)
+    if (stated := content.pop("id", None)) != _identify(content):
+        raise ValueError(f"{path.name} does not match its checksum")
+    return stated, msgspec.convert(content, Manifest)
+
+
+def _identify(manifest: dict[str, Any]) -> str:
+    """A model's id is its manifest's checksum. That covers the other files', but not the JSON's layout."""
+    return _digest(msgspec.json.encode(manifest, order="sorted"))[:8]
+
+
+def _read(folder: Path) -> Model:
+    model_id, manifest = _read_manifest(folder / _MANIFEST)
     files = {name: (folder / name).read_bytes() for name in _PARTS}
     for name, content in files.items():
         if _digest(content) != manifest.checksums.get(name):
             raise ValueError(f"{name} does not match its checksum")
     cases = _unpack(files[_CASES])
     return Model(
-        id=_digest(msgspec.json.encode(msgspec.json.decode(text)))[:8],
+        id=model_id,
         extractor=manifest.extractor,
         network=files[_NETWORK],
         classifier=Classifier(manifest.classifier, _unpack(files[_CLASSIFIER])),

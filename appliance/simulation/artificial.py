@@ -20,7 +20,7 @@ def render_artificial_eye(shot: Shot, rng: Generator) -> Shot:
     # Paint has no depth: it ends in a flat ring and a hard edge, and its black reflects some NIR.
     ring = ramp(position - rng.uniform(0.65, 0.92), rng.uniform(0.05, 0.4))
     iris = mix(np.exp(pattern), rng.uniform(0.45, 0.9), ring) * rng.uniform(0.7, 1.2)
-    pupil = rng.uniform(0.15, 0.7) * float(np.median(iris[(position > 0) & (position < 0.3)]))
+    pupil = rng.uniform(0.05, 0.65) * float(np.median(iris[(position > 0) & (position < 0.3)]))
     disc = mix(pupil, iris, ramp(past_pupil, 0.015))
     limbus = ramp(1 - radius, log_uniform(rng, 0.02, 0.15))
     if rng.random() < 0.35:  # held in the hand, so without lids

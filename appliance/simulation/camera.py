@@ -39,9 +39,9 @@ class Camera:
             glints=tuple((x + spacing * (i - 0.5), y, r) for i in range(rng.integers(1, 3))),
             glint_height=rng.uniform(1, 2.5) if rng.random() < 0.3 else 1,
             defocus=log_uniform(rng, 0.5, 2.2) * radius / 100,
-            gain=log_uniform(rng, 0.7, 1.6),
-            gamma=log_uniform(rng, 0.75, 1.3),
-            black=rng.uniform(-0.04, 0.1) if rng.random() < 0.8 else rng.uniform(0.1, 0.28),
+            gain=log_uniform(rng, 0.8, 1.7),
+            gamma=log_uniform(rng, 0.75, 1.6),
+            black=rng.uniform(-0.04, 0.1) if rng.random() < 0.75 else rng.uniform(0.1, 0.28),
             vignette=rng.uniform(0, 0.5),
             noise=log_uniform(rng, 0.002, 0.018),
             grain=rng.uniform(1, 1.8),
@@ -52,8 +52,8 @@ class Camera:
         """From reflectances to 8-bit pixels."""
         y, x = (np.linspace(-1, 1, length, dtype=np.float32) ** 2 for length in scene.shape)
         falloff = 1 - self.vignette / 2 * (y[:, None] + x)
-        light = np.clip(blur(scene, self.defocus * rng.uniform(0.85, 1.2)) * falloff * self.gain, 0, 1.2)
-        signal = self.black + (1 - self.black) * light**self.gamma
+        light = np.clip(blur(scene, self.defocus * rng.uniform(0.85, 1.2)) * falloff * self.gain, 0, 1.3)
+        signal = self.black + light**self.gamma
         signal += self.noise * (0.5 + light) * noise(rng, scene.shape, self.grain)
         return to_grey(signal + self.sharpening * (signal - blur(signal, 1.5)))
 

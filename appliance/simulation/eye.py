@@ -97,10 +97,13 @@ def _globe(person: Person, pose: Pose, x: Array, y: Array, own: Generator) -> Ar
 
     sclera = person.sclera * (1 - own.uniform(0.02, 0.08) * np.minimum(radius, 2.5) ** 2 + 0.05)
     sclera *= 1 + 0.015 * noise(own, radius.shape, 0.15 * iris.r)
-    if person.clear_lens:
-        edge = np.hypot(x - own.normal(0, 0.04), y - own.normal(0, 0.04)) - own.uniform(1.15, 1.25)
-        sclera *= 1 + own.uniform(-0.15, 0.15) * np.exp(-((edge / 0.015) ** 2))
     globe = mix(stroma, sclera, ramp(radius - 1, person.limbus_width))
+    if person.clear_lens:
+        # Faint arcs: the lens's edge on the sclera, and its optic zone's on the iris.
+        for size in (own.uniform(1.15, 1.25), own.uniform(0.55, 0.8)):
+            arc = np.hypot(x - own.normal(0, 0.06), y - own.normal(0, 0.06)) - size
+            lit = 0.5 + 0.5 * np.cos(angle - own.uniform(0, 7))
+            globe *= 1 + own.uniform(-0.15, 0.18) * lit * np.exp(-((arc / 0.014) ** 2))
     return mix(own.uniform(0.005, 0.05), globe, ramp(past_pupil, 0.02))
 
 

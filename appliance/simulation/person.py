@@ -50,7 +50,7 @@ class Person:
             eyeliner=rng.uniform(0.08, 0.3) if rng.random() < 0.2 else rng.uniform(0.02, 0.07),
             mascara=rng.random() < 0.25,
             glasses=rng.random() < 0.12,
-            clear_lens=rng.random() < 0.15,
+            clear_lens=rng.random() < 0.2,
             seed=int(rng.integers(2**32)),
         )
 
@@ -68,7 +68,7 @@ def _iris_texture(rng: Generator) -> Array:
     )
     furrows = ramp(noise(rng, _STRIP, 2.5, 90) - 1.3, 0.8) * ramp(position - 0.65, 0.2)
     detail = (
-        fibres * (rng.uniform(0.15, 0.8) + rng.uniform(0, 0.8) * inner)
+        fibres * (rng.uniform(0.15, 1.0) + rng.uniform(0, 0.8) * inner)
         + mottle
         + trabeculae * rng.uniform(0, 1.3)
         - crypts * rng.uniform(0, 4)
@@ -76,7 +76,7 @@ def _iris_texture(rng: Generator) -> Array:
         + np.exp(-(((position - collarette) / 0.08) ** 2)) * rng.uniform(0, 1.2)
     )
     # The cornea clouds towards the limbus, and hides the detail there.
-    detail *= log_uniform(rng, 0.015, 0.11) * (1 - rng.uniform(0.4, 0.9) * ramp(position - 0.88, 0.45))
+    detail *= log_uniform(rng, 0.018, 0.12) * (1 - rng.uniform(0.4, 0.9) * ramp(position - 0.88, 0.45))
     freckles = ramp(noise(rng, _STRIP, 9, 9) - 2.9, 0.6) * rng.uniform(0, 0.4)
     shading = (
         rng.uniform(-0.25, 0.2) * inner

@@ -12,11 +12,16 @@ def render_print(shot: Shot, rng: Generator) -> Shot:
     unit = shot.unit
     source = from_grey(shot.image)
     x, y = shot.offsets(shot.boundaries.pupil)
-    tone = blur(source, rng.uniform(0, 1.0) * unit) ** log_uniform(rng, 0.7, 1.2)
+    near = shot.surroundings
+    # An attacker stretches the eye's greys over most of the printer's range.
+    black, white = (
+        float(grey) for grey in np.quantile(source[near], [0.01, 0.95]) * rng.uniform([0.3, 1], [1, 1.3])
+    )
+    levelled = np.clip((source - black) / max(white - black, 0.05), 0, 1)
+    tone = blur(levelled, rng.uniform(0, 1.0) * unit) ** log_uniform(rng, 0.7, 1.2)
     page = _laser(tone, x, y, unit, rng) if rng.random() < 0.5 else _inkjet(tone, unit, rng)
     page *= 1 + _paper(source.shape, unit, rng)
 
-    near = shot.surroundings
     exposure = min(float(np.median(source[near])) * rng.uniform(0.9, 1.35), 0.75)
     scene = page * (exposure / float(np.median(page[near])))
     scene *= np.exp(rng.normal(0, 0.04) * x + rng.normal(0, 0.05) * y)

@@ -77,6 +77,10 @@ class Presentation(Struct, frozen=True):
     verdict: Verdict
     frames: int
 
+    def accepts(self, verdict: Verdict) -> bool:
+        """A frame gets in only where it and its presentation are both bona fide."""
+        return verdict is self.verdict is Verdict.BONA_FIDE
+
 
 class Timings(Struct, frozen=True, kw_only=True):
     locate: float | None = None

@@ -1,0 +1,67 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import appliance.cli  # noqa: F401  (it configures OpenCV and OpenBLAS, which must not load first)
+
+pytest.register_assert_rewrite("tests.support")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if not os.environ.get("IRISPAD_SAMPLES"):
+        pytest.skip("IRISPAD_SAMPLES does not name the folder of real samples")
+    return Path(os.environ["IRISPAD_SAMPLES"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def model_dir(tmp_path_factory):
+    """Commissioned on five simulated people."""
+    from appliance.fitting.commission import commission
+    from appliance.fitting.material import Subject
+    from appliance.model.folder import load_model, save_model
+    from appliance.simulation.clips import volunteer
+
+    folder = tmp_path_factory.mktemp("commissioned") / "model"
+    save_model(commission([Subject(str(n), volunteer(0, n, 3)) for n in range(5)], load_model())[0], folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(model_dir):
+    from appliance.model.folder import load_model
+
+    return load_model(model_dir)
+
+
+@pytest.fixture(scope="session")
+def blinks_model(samples, tmp_path_factory):
+    from tests.support import irispad
+
+    folder = tmp_path_factory.mktemp("blinks") / "model"
+    result = irispad("commission", samples / "clips/three_blinks.mp4", "--allow-thin", "--out", folder)
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+@pytest.fixture
+def run_dir(monkeypatch):
+    """Not under tmp_path, which is too long for a socket."""
+    from appliance.wire.sockets import RunDir
+
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("IRISPAD_RUN_DIR", folder)
+        yield RunDir.find()
+
+
+@pytest.fixture
+def rig(run_dir, model_dir):
+    from tests.service.rig import worker
+
+    with worker(run_dir, model_dir) as rig:
+        yield rig

@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from appliance.decision.judge import Judge
+from appliance.model.folder import load_model
+from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.simulation.prints import render_print
+from appliance.wire.decision import Reason, Verdict
+from appliance.wire.geometry import Boundaries
+from tests.support import eye, frame
+
+LIVE = eye().image
+PRINT = render_print(eye(), np.random.default_rng(0)).image
+EMPTY = np.full((480, 640), 60, np.uint8)
+
+
+@pytest.fixture
+def judge(model):
+    with Judge(model) as judge:
+        yield judge
+
+
+def stream(judge, images, **fields):
+    return [judge.judge(frame(image, sequence, **fields)) for sequence, image in enumerate(images)]
+
+
+def test_a_live_eye_is_accepted_from_its_sixth_frame(judge):
+    decisions = stream(judge, [LIVE] * 8)
+    assert [decision.accepted for decision in decisions] == [False] * 5 + [True] * 3
+    assert (decisions[-1].presentation.id, decisions[-1].presentation.frames) == (1, 8)
+
+
+def test_a_lone_image_is_never_accepted(judge):
+    decisions = [judge.judge_alone(frame(LIVE, sequence)) for sequence in range(8)]
+    assert {(d.verdict, d.accepted, d.presentation) for d in decisions} == {(Verdict.BONA_FIDE, False, None)}
+
+
+def test_the_starter_scores_but_passes_nothing():
+    with Judge(load_model()) as judge:
+        decisions = stream(judge, [LIVE] * 8 + [PRINT])
+    assert {(d.verdict, d.reason, d.accepted) for d in decisions} == {
+        (Verdict.UNDECIDED, Reason.NOT_COMMISSIONED, False)
+    }
+    assert decisions[0].score < 0.5 < decisions[-1].score
+
+
+def test_another_camera_is_refused_only_when_live(model):
+    fitted = replace(model, fitted_on=msgspec.structs.replace(model.fitted_on, cameras=("Ours",)))
+    with Judge(fitted) as judge:
+        assert judge.judge_alone(frame(LIVE, camera="Ours")).verdict is Verdict.BONA_FIDE
+        assert judge.judge_alone(frame(LIVE, camera="Theirs")).reason is Reason.CAMERA_CHANGED
+        assert judge.judge_alone(frame(LIVE[:460])).reason is Reason.CAMERA_CHANGED
+        assert judge.judge_alone(frame(LIVE[:460], live=False)).verdict is Verdict.BONA_FIDE
+
+
+@pytest.mark.parametrize("buffers", [1, 4])
+def test_a_frozen_feed_is_not_accepted(judge, buffers):
+    frames = [
+        msgspec.structs.replace(frame(LIVE, sequence), pixels=frame(LIVE, sequence % buffers).pixels)
+        for sequence in range(40)
+    ]
+    decisions = [judge.judge(each) for each in frames]
+    assert not any(decision.accepted for decision in decisions)
+    assert {decision.reason for decision in decisions[buffers:]} == {Reason.REPEATED}
+
+
+def test_a_live_eye_gets_in_after_an_attack_only_once_the_view_has_been_empty(judge):
+    decisions = stream(judge, [PRINT] * 4 + [EMPTY] * 5 + [LIVE] * 10 + [EMPTY] * 62 + [LIVE] * 6)
+    assert [decision.sequence for decision in decisions if decision.accepted] == [86]
+    assert decisions[18].presentation.verdict is Verdict.ATTACK
+
+
+def test_sources_and_requests_do_not_share_evidence(judge):
+    stream(judge, [LIVE] * 7)
+    assert not judge.judge(frame(LIVE, 7, source="right")).accepted
+    assert not judge.judge(frame(LIVE, 7), requested=True).accepted
+    assert judge.judge(frame(LIVE, 7)).accepted
+
+
+def test_given_boundaries_are_used_without_a_search(judge):
+    searched = judge.judge_alone(frame(LIVE))
+    given = judge.judge_alone(frame(LIVE), searched.boundaries)
+    assert (given.timings_ms.locate, given.boundaries, given.score) == (
+        None,
+        searched.boundaries,
+        searched.score,
+    )
+
+
+def test_wrong_boundaries_let_nothing_through(judge):
+    truth = eye().boundaries
+    assert judge.judge_alone(frame(LIVE), Boundaries(truth.iris, truth.pupil)).reason is Reason.BAD_BOUNDARIES
+    noise = np.random.default_rng(0).integers(0, 255, LIVE.shape, np.uint8)
+    for image, boundaries in (
+        (EMPTY, truth),
+        (noise, truth),
+        (LIVE, truth.mapped(1, 150, 100)),
+        (PRINT, truth.mapped(1, 9)),
+    ):
+        assert judge.judge_alone(frame(image), boundaries).verdict is not Verdict.BONA_FIDE
+
+
+@pytest.mark.parametrize("fault", [np.nan, np.inf, None])
+def test_a_failing_network_gives_undecided_and_the_stream_goes_on(judge, monkeypatch, fault):
+    stream(judge, [LIVE] * 7)
+    run = OnnxRunner.run
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            OnnxRunner, "run", lambda *args: {name: (value + 1) * fault for name, value in run(*args).items()}
+        )
+        failed = judge.judge(frame(LIVE, 7))
+    assert (failed.verdict, failed.reason, failed.score, failed.accepted) == (
+        Verdict.UNDECIDED,
+        Reason.ERROR,
+        None,
+        False,
+    )
+    after = judge.judge(frame(LIVE, 8))
+    assert (after.verdict, after.accepted) == (Verdict.BONA_FIDE, False)

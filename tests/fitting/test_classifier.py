@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import mahalanobis
+
+from appliance.fitting.classifier import fit_classifier
+from appliance.fitting.members import SHRINKAGE, fit_novelty, fit_svm, svm_pipeline
+from appliance.fitting.table import Kind, Table
+from appliance.model.folder import load_model
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    return Table.from_reference(load_model().reference)
+
+
+def blobs(rng, rows=600):
+    """Attacks differ from live eyes along the first feature alone."""
+    attack = np.arange(rows) % 2 == 1
+    features = rng.normal(0, 1, (rows, 12))
+    features[attack, 0] += 8
+    kind = np.where(attack, Kind.RENDERED_ATTACK, Kind.LIVE_VARIED)
+    return Table(
+        {"a": features[:, :5], "b": features[:, 5:]}, kind, np.arange(rows) // 2, np.ones(rows, bool)
+    )
+
+
+def test_the_served_svm_matches_scikit_learn(crowd):
+    fitted, unseen = crowd.where(crowd.group % 3 == 0), crowd.where(crowd.group % 3 == 1)
+    expected = svm_pipeline(fitted).decision_function(unseen.fused)
+    assert fit_svm(fitted).margins(unseen) == pytest.approx(expected, abs=1e-3)
+    assert ((expected > 0) == unseen.attack).mean() > 0.9
+
+
+def test_novelty_is_a_shrunk_mahalanobis_distance():
+    table = blobs(np.random.default_rng(0))
+    live = table.fused[~table.attack]
+    precision = np.linalg.inv(np.cov(live.T) + SHRINKAGE * np.diag(live.var(axis=0)))
+    expected = [np.log(mahalanobis(row, live.mean(axis=0), precision) ** 2 / 12) for row in table.fused]
+    assert fit_novelty(table).margins(table) == pytest.approx(expected, abs=1e-4)
+
+
+def test_what_is_like_neither_class_does_not_pass():
+    table = blobs(np.random.default_rng(1))
+    classifier = fit_classifier(table).classifier
+    strange = np.zeros((1, 12))
+    strange[0, [0, 7]] = -3, 7
+    scores = [
+        classifier.scores({"a": row[:, :5], "b": row[:, 5:]})[0] for row in (np.zeros((1, 12)), strange)
+    ]
+    assert scores[0] < 0.5 < scores[1]
+
+
+def test_a_larger_target_bpcer_stops_more_live_eyes():
+    rng = np.random.default_rng(2)
+    table, unseen = blobs(rng), blobs(rng, 4000)
+    live = unseen.where(~unseen.attack).features
+    strict, lenient = (
+        (fit_classifier(table, target).classifier.scores(live) >= 0.5).mean() for target in (0.2, 0.01)
+    )
+    assert lenient < 0.03
+    assert 0.1 < strict < 0.25

@@ -1,0 +1,121 @@
+import csv
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from appliance.iris.locate import Tracker, locate
+from appliance.simulation.camera import Camera
+from appliance.simulation.eye import Pose, photograph
+from appliance.simulation.person import Person
+from appliance.simulation.texture import noise, to_grey
+from appliance.sources.images import read_image
+from appliance.wire.geometry import Boundaries, Circle
+from tests.support import eye, is_found
+
+
+def scaled(image, truth, factor):
+    resized = cv2.resize(
+        image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA if factor < 1 else cv2.INTER_CUBIC
+    )
+    return resized, truth.mapped(factor, (factor - 1) / 2, (factor - 1) / 2)
+
+
+def mirrored(image, truth):
+    return image[:, ::-1].copy(), Boundaries(
+        *(Circle(image.shape[1] - 1 - c.x, c.y, c.r) for c in (truth.pupil, truth.iris))
+    )
+
+
+def shifted(image, truth, top, left, bottom=0, right=0):
+    return cv2.copyMakeBorder(image, top, bottom, left, right, cv2.BORDER_REPLICATE), truth.mapped(
+        1, left, top
+    )
+
+
+CHANGES = {
+    "unchanged": lambda image, truth: (image, truth),
+    "mirrored": mirrored,
+    "halved": lambda image, truth: scaled(image, truth, 0.5),
+    "doubled": lambda image, truth: scaled(image, truth, 2),
+    "shifted": lambda image, truth: shifted(image, truth, image.shape[0] // 3, image.shape[1] // 2),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_real_boundaries_are_found(samples, change):
+    found = []
+    for path, *numbers in list(csv.reader((samples / "boundaries.csv").read_text().splitlines()))[1:]:
+        values = [float(number) for number in numbers]
+        image, truth = CHANGES[change](
+            read_image(samples / path), Boundaries(Circle(*values[:3]), Circle(*values[3:]))
+        )
+        found.append(is_found(locate(image), truth))
+    assert len(found) == 15
+    assert sum(found) >= (14 if change == "unchanged" else 13)
+
+
+def test_simulated_boundaries_are_found_on_any_camera():
+    rng = np.random.default_rng(0)
+    shots = [photograph(Person.random(rng), Camera.random(rng), rng) for _ in range(40)]
+    assert sum(is_found(locate(shot.image), shot.boundaries) for shot in shots) >= 38
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 3), st.floats(0.4, 3), st.integers(0, 400), st.integers(0, 600))
+def test_boundaries_follow_scale_and_position(seed, factor, top, left):
+    image, truth = shifted(*scaled(eye(seed).image, eye(seed).boundaries, factor), top, left)
+    assert is_found(locate(image), truth)
+
+
+def test_a_small_eye_is_found_in_a_large_frame():
+    image, truth = shifted(eye().image, eye().boundaries, 300, 2500, 2000, 900)
+    assert is_found(locate(image), truth)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 4000), (21, 23), (480, 640)])
+@pytest.mark.parametrize("grey", [0, 128, 255])
+def test_a_blank_frame_has_no_iris(shape, grey):
+    assert locate(np.full(shape, grey, np.uint8)) is None
+
+
+@pytest.mark.parametrize("grain", [1, 3, 10, 30, 90])
+def test_noise_has_no_iris(grain):
+    rng = np.random.default_rng(grain)
+    assert not any(locate(to_grey(0.5 + level * noise(rng, (480, 640), grain))) for level in (0.02, 0.1, 0.3))
+
+
+def test_a_blink_skin_and_a_plain_dark_spot_have_no_iris():
+    rng = np.random.default_rng(1)
+    for _ in range(5):
+        person, camera = Person.random(rng), Camera.random(rng)
+        assert (
+            locate(
+                photograph(person, camera, rng, replace(Pose.random(person, camera, rng), openness=0)).image
+            )
+            is None
+        )
+    assert locate(eye().image[:, :170].copy()) is None
+    assert locate(cv2.circle(np.full((480, 640), 150, np.uint8), (320, 240), 40, 10, cv2.FILLED)) is None
+
+
+def test_the_tracker_follows_drift_jumps_and_absence():
+    tracker = Tracker()
+    for step in [*range(0, 24, 3), 200]:
+        assert is_found(
+            tracker.locate(np.roll(eye().image, step // 2, axis=1)), eye().boundaries.mapped(1, step // 2)
+        )
+    assert tracker.locate(np.zeros((48, 64), np.uint8)) is None
+    assert is_found(tracker.locate(eye(1).image), eye(1).boundaries)
+
+
+def test_the_tracker_stays_on_its_eye_when_a_clearer_one_appears():
+    faint = eye().image // 3 + 60
+    tracker = Tracker()
+    tracker.locate(np.hstack([faint, np.full_like(faint, 100)]))
+    both = np.hstack([faint, eye().image])
+    assert is_found(locate(both), eye().boundaries.mapped(1, 640))
+    assert is_found(tracker.locate(both), eye().boundaries)

@@ -1,0 +1,63 @@
+import cv2
+import numpy as np
+import pytest
+
+from appliance.iris.quality import measure
+from appliance.model.manifest import QualityLimits
+from appliance.wire.decision import Reason
+from appliance.wire.geometry import Boundaries, Circle
+from tests.support import eye
+
+TRUTH = Boundaries(Circle(320, 240, 35), Circle(320, 240, 100))
+
+
+def plain_eye():
+    image = np.full((480, 640), 170, np.uint8)
+    cv2.circle(image, (320, 240), 100, 90, cv2.FILLED)
+    return cv2.circle(image, (320, 240), 35, 15, cv2.FILLED)
+
+
+def under_lids(top, bottom=480, grey=170):
+    image = plain_eye()
+    image[:top] = image[bottom:] = grey
+    return image
+
+
+@pytest.mark.parametrize("grey", [30, 170])
+@pytest.mark.parametrize("lid", [0, 170, 200, 225])
+def test_usable_area_is_the_share_of_the_iris_below_the_lid(lid, grey):
+    expected = (plain_eye()[lid:] == 90).sum() / (plain_eye() == 90).sum()
+    assert measure(under_lids(lid, grey=grey), TRUTH).usable_area == pytest.approx(expected, abs=0.06)
+
+
+def test_sharpness_falls_with_blur_and_ignores_gain():
+    shot = eye()
+    blurred = [
+        measure(cv2.GaussianBlur(shot.image, (0, 0), sigma), shot.boundaries).sharpness
+        for sigma in (0.5, 2, 4)
+    ]
+    assert blurred == sorted(set(blurred), reverse=True)
+    halved, whole = (measure(image, shot.boundaries).sharpness for image in (shot.image // 2, shot.image))
+    assert halved == pytest.approx(whole, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("image", "boundaries", "reason"),
+    [
+        (plain_eye(), TRUTH, None),
+        (plain_eye()[::3, ::3].copy(), TRUTH.mapped(1 / 3), Reason.TOO_FAR),
+        (plain_eye()[:, :350].copy(), TRUTH, Reason.OFF_CENTRE),
+        (plain_eye() // 8, TRUTH, Reason.TOO_DARK),
+        (cv2.multiply(plain_eye(), 2.7), TRUTH, Reason.TOO_BRIGHT),
+        (under_lids(228, 310), TRUTH, Reason.OCCLUDED),
+        (cv2.GaussianBlur(plain_eye(), (0, 0), 6), TRUTH, Reason.OUT_OF_FOCUS),
+        (np.full((480, 640), 90, np.uint8), TRUTH, Reason.NO_IRIS),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_each_fault_gets_its_own_reason(image, boundaries, reason):
+    assert QualityLimits().refusal(measure(image, boundaries)) is reason
+
+
+def test_every_reason_says_what_to_do():
+    assert all(reason.advice for reason in Reason)

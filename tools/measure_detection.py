@@ -1,0 +1,192 @@
+#!/usr/bin/env python3
+"""Every detection figure in the docs. Each image is judged as `irispad check` would judge it."""
+
+import appliance.cli  # noqa: F401, I001  (first, so that the libraries load as they do in the command)
+
+import argparse
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.metrics import roc_auc_score
+
+from appliance.decision.judge import Judge
+from appliance.errors import IrispadError
+from appliance.fitting.commission import commission
+from appliance.fitting.material import Subject
+from appliance.fitting.subjects import group, read_subjects
+from appliance.iris.locate import locate
+from appliance.model.folder import STARTER, load_model
+from appliance.model.model import Model
+from appliance.simulation.attacks import RENDERERS, Renderer
+from appliance.simulation.camera import Camera, compress, vary
+from appliance.simulation.clips import volunteer
+from appliance.simulation.eye import photograph
+from appliance.simulation.lenses import UNSEEN_FAMILIES, render_lens
+from appliance.simulation.person import Person
+from appliance.simulation.population import stranger
+from appliance.simulation.shot import Shot
+from appliance.sources.datasets import Entry, read_entries
+from appliance.sources.images import files_in, read_image
+from appliance.sources.video import VIDEO_SUFFIXES
+from appliance.wire.decision import Decision, Verdict
+from appliance.wire.frame import Frame, Image
+
+TEST_STREAM = 6  # no model is fitted on people from this random stream
+CLASSES: dict[str, Renderer] = {
+    "bona_fide": lambda shot, _: shot,
+    **RENDERERS,
+    "unseen_lens": partial(render_lens, families=UNSEEN_FAMILIES),
+}
+# Each from mild to severe.
+DEGRADATIONS: dict[str, tuple[Callable[[Image, float], Image], tuple[float, ...]]] = {
+    "blur, sigma": (lambda image, sigma: cv2.GaussianBlur(image, (0, 0), sigma), (1, 1.5, 2, 3, 4, 6)),
+    "gain": (lambda image, gain: cv2.convertScaleAbs(image, alpha=gain), (0.7, 0.5, 0.35, 0.25, 0.15)),
+    "scale": (
+        lambda image, f: cv2.resize(image, None, fx=f, fy=f, interpolation=cv2.INTER_AREA),
+        (0.75, 0.6, 0.5, 0.4, 0.3),
+    ),
+    "JPEG quality": (lambda image, quality: compress(image, int(quality)), (70, 40, 20, 10, 5)),
+}
+
+
+def judged(model: Model, images: Iterable[Image]) -> list[Decision]:
+    still = partial(Frame.of, source="still", run="still", sequence=0, live=False, stream_time=0, sent_at=0)
+    with Judge(model) as judge:
+        return [judge.judge_alone(still(image)) for image in images]
+
+
+def counts(decisions: Iterable[Decision]) -> str:
+    verdicts = Counter(decision.verdict for decision in decisions)
+    return "".join(f"{verdicts[verdict]:>6} {verdict}" for verdict in Verdict)
+
+
+def fail(error: IrispadError) -> None:
+    raise error
+
+
+def real(folder: Path, base: Model) -> None:
+    listing = folder / "stills/index.csv"
+    stills = {entry: read_image(entry.path) for entry in read_entries(listing)}
+    videos = files_in(folder / "clips", VIDEO_SUFFIXES)
+
+    print("\nReal stills. Each sensor in turn is left out of commissioning, and no real attack goes in.")
+    plain: dict[Entry, Decision] = {}
+    degraded: dict[tuple[str, float, bool], list[Decision]] = defaultdict(list)
+    for sensor in sorted({entry.sensor for entry in stills}):
+        others = [(listing, entry) for entry in stills if entry.sensor != sensor and not entry.attack]
+        model, _ = commission([*group(others, fail), *read_subjects(videos, fail)], base)
+        for entry, image in stills.items():
+            if entry.sensor == sensor:
+                (plain[entry],) = judged(model, [image])
+                for name, (degrade, levels) in DEGRADATIONS.items():
+                    for level, decision in zip(
+                        levels, judged(model, (degrade(image, each) for each in levels)), strict=True
+                    ):
+                        degraded[name, level, entry.attack].append(decision)
+    for entry, decision in plain.items():
+        outcome = f"{decision.verdict:<11}{decision.reason or decision.score}"
+        print(f"  {entry.path.name:<22}{entry.species or 'live':<16}{outcome}")
+    report_by_label(plain)
+
+    print("\nThe same, degraded: live eyes | attacks")
+    for name, (_, levels) in DEGRADATIONS.items():
+        for level in levels:
+            live, attacks = (counts(degraded[name, level, attack]) for attack in (False, True))
+            print(f"{f'{name} {level}':<18}{live}  |{attacks}")
+
+    ranked = [entry for entry in stills if entry.species != "artificial_eye"]
+    scores = [
+        0.5 if each.score is None else each.score for each in judged(base, map(stills.__getitem__, ranked))
+    ]
+    auroc = roc_auc_score([entry.attack for entry in ranked], scores)
+    print(f"\nUncommissioned, prints and lenses against live eyes: AUROC {auroc:.3f}")
+
+    for video in videos:
+        model, _ = commission(read_subjects([video], fail), base, allow_thin=True)
+        print(f"\nCommissioned on {video.name} alone")
+        report_by_label(dict(zip(stills, judged(model, stills.values()), strict=True)))
+
+
+def report_by_label(decisions: dict[Entry, Decision]) -> None:
+    for attack, name in enumerate(("live", "attacks")):
+        print(f"{name:<22}{counts(each for entry, each in decisions.items() if entry.attack == attack)}")
+
+
+def simulated(base: Model, images: int) -> None:
+    people = [list(volunteer(0, number, poses=10, frames_a_pose=30)) for number in range(10)]
+    start = time.perf_counter()
+    model, _ = commission([Subject(str(number), frames) for number, frames in enumerate(people)], base)
+    print(f"\nSimulated. Commissioning on 10 people of 300 frames took {time.perf_counter() - start:.0f} s.")
+    for title, any_camera in (
+        ("New people before the commissioned camera", False),
+        ("New people before any camera", True),
+    ):
+        print(title)
+        jobs = (delayed(_simulated_class)(model, name, any_camera, images) for name in CLASSES)
+        for name, decisions in zip(CLASSES, Parallel(-1)(jobs), strict=True):
+            print(f"{name:<22}{counts(decisions)}")
+    planted(base, people)
+
+
+def _simulated_class(model: Model, name: str, any_camera: bool, count: int) -> list[Decision]:
+    def images() -> Iterator[Image]:
+        for index in range(count):
+            rng = np.random.default_rng([0, TEST_STREAM, list(CLASSES).index(name), index])
+            shot = (
+                stranger(rng)
+                if any_camera
+                else photograph(Person.random(rng), replace(Camera(), width=400, height=400), rng)
+            )
+            yield vary(CLASSES[name](shot, rng), rng).image
+
+    cv2.setNumThreads(1)
+    return judged(model, images())
+
+
+def planted(base: Model, people: Sequence[list[Image]], trials: int = 6) -> None:
+    print("\nSimulated. One of eleven volunteers wears a lens; then strangers wear the same lens.")
+    for trial in range(trials):
+        render = CLASSES["unseen_lens" if trial % 2 else "textured_lens"]
+
+        def wearing(images: Iterable[Image], render: Renderer = render, seed: int = trial) -> Iterator[Image]:
+            return (
+                render(Shot(image, found), np.random.default_rng(seed)).image
+                for image in images
+                if (found := locate(image))
+            )
+
+        subjects = [Subject(str(number), frames[::30]) for number, frames in enumerate(people)]
+        model, report = commission([*subjects, Subject("wearer", wearing(volunteer(1, trial, 10)))], base)
+        strangers = wearing(next(volunteer(2, number, 1)) for number in range(20))
+        named = ", ".join(subject.name for subject in report.subjects if subject.omitted) or "nobody"
+        print(f"{f'named: {named}':<22}{counts(judged(model, strangers))}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--real",
+        type=Path,
+        help="a folder with stills/index.csv, which names sensors, and clips/ of live eyes",
+    )
+    parser.add_argument("--images", type=int, default=1000, help="simulated images a class; 0 for none")
+    parser.add_argument("--base", type=Path, default=STARTER, help="an uncommissioned model")
+    options = parser.parse_args()
+    cv2.setNumThreads(1)
+    base = load_model(options.base)
+    print(f"Base model {base.id}")
+    if options.real:
+        real(options.real, base)
+    if options.images:
+        simulated(base, options.images)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+#!/usr/bin/env python3
+"""An example recognition stage: irispad says that an eye is live, and open-iris says whose it is.
+
+It enrols the first eye that irispad accepts, then grants that eye and denies any other. It runs in
+open-iris's own environment: see docs/integration.md.
+"""
+
+import argparse
+import sys
+from contextlib import suppress
+from threading import Thread
+
+import iris
+import numpy as np
+
+from appliance.client import Client
+from appliance.errors import IrispadError, WorkerUnavailableError
+from appliance.wire.decision import Verdict
+from appliance.wire.frame import Image
+from appliance.wire.geometry import Boundaries
+
+SAME_EYE = 0.35  # the largest Hamming distance that is granted
+
+normalise, filter_bank, encode = iris.LinearNormalization(), iris.ConvFilterBank(), iris.IrisEncoder()
+distance = iris.HammingDistanceMatcher().run
+
+
+def template(image: Image, boundaries: Boundaries) -> iris.IrisTemplate:
+    pupil_points, iris_points = boundaries.polygons()
+    # irispad sends no eyelids, so the top and the bottom of the iris are left out.
+    x, y, r = boundaries.iris.x, boundaries.iris.y, boundaries.iris.r
+    opening = np.float32([x, y] + r * np.array([[-2, -0.55], [2, -0.55], [2, 0.85], [-2, 0.85]]))
+    normalised = normalise(
+        image=iris.IRImage(img_data=image.copy(), eye_side="left"),
+        noise_mask=iris.NoiseMask(mask=image >= 250),
+        extrapolated_contours=iris.GeometryPolygons(
+            pupil_array=pupil_points, iris_array=iris_points, eyeball_array=opening
+        ),
+        eye_orientation=iris.EyeOrientation(angle=0.0),
+    )
+    return encode(filter_bank(normalised))
+
+
+def say(outcome: str, source: str, sequence: int, why: str) -> None:
+    print(f"{outcome} {source!r} frame {sequence}: {why}\n", end="", flush=True)  # one write, for two threads
+
+
+def match_eyes(client: Client) -> None:
+    enrolled = None
+    for eye in client:
+        probe, where = template(eye.image, eye.boundaries), (eye.decision.source, eye.decision.sequence)
+        if enrolled is None:
+            enrolled = probe
+            say("enrolled", *where, "the first live eye")
+        else:
+            apart = distance(probe, enrolled)
+            say("granted" if apart <= SAME_EYE else "denied", *where, f"distance {apart:.3f}")
+
+
+def report_attacks(client: Client) -> None:
+    """Only for the log: attacks never reach `match_eyes`."""
+    reported: dict[str, int] = {}
+    with suppress(WorkerUnavailableError):
+        for decision in client.decisions():
+            stay = decision.presentation
+            if stay and stay.verdict is Verdict.ATTACK and reported.get(decision.source) != stay.id:
+                reported[decision.source] = stay.id
+                say("denied", decision.source, decision.sequence, "presentation attack")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--allow-replay", action="store_true", help="take eyes from files and the simulator too"
+    )
+    allow_replay = parser.parse_args().allow_replay
+    try:
+        Thread(target=report_attacks, args=[Client()], daemon=True).start()
+        print("waiting for an eye to enrol", flush=True)
+        with suppress(KeyboardInterrupt):
+            match_eyes(Client(allow_replay=allow_replay))
+    except IrispadError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
