@@ -15,3 +15,7 @@ class IrispadError(Exception):
 
 class WorkerUnavailableError(IrispadError):
     """No answer in time. A door stays shut, and may try again."""
+
+
+class BackendError(IrispadError):
+    """The GPU or its libraries failed. Nothing that this process computes on it can be trusted again."""

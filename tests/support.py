@@ -74,10 +74,8 @@ def write_video(path, images, codec="FFV1"):
     return path
 
 
-def irispad(*arguments, **options):
-    result = subprocess.run(
-        [*IRISPAD, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options
-    )
+def irispad(*arguments, timeout=120):
+    result = subprocess.run([*IRISPAD, *map(str, arguments)], capture_output=True, text=True, timeout=timeout)
     assert "Traceback" not in result.stderr
     return result
 

@@ -7,8 +7,8 @@ import pytest
 from tests.support import ROOT
 
 LAYERS = [
-    "errors", "outputs", "wire", "client", "iris", "runtime", "model", "decision", "simulation", "sources",
-    "service", "fitting", "cli", "__main__", "__init__",
+    "errors", "outputs", "toml_files", "wire", "client", "iris", "runtime", "model", "decision", "simulation",
+    "sources", "service", "fitting", "evaluation", "cli", "__main__", "__init__",
 ]  # fmt: skip
 
 

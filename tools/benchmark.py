@@ -10,16 +10,20 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import cv2
 import numpy as np
 import psutil
 
-from appliance.cli.settings import WorkerSettings
 from appliance.decision.judge import Judge
 from appliance.fitting.graph import Graph, Layer
 from appliance.iris.locate import locate
 from appliance.model.folder import STARTER, load_model
+from appliance.errors import IrispadError
+from appliance.model.model import Model
+from appliance.runtime.choice import CPU, RuntimeSettings
+from appliance.runtime.runner import Precision
 from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.service.pipeline import run_pipeline
 from appliance.simulation import clips, export
@@ -27,7 +31,6 @@ from appliance.sources.opening import open_path
 from appliance.wire.decision import Decision, Timings
 from appliance.wire.frame import Frame
 
-THREADS = WorkerSettings().threads
 MOST_FRAMES = 600
 ROUNDS = 3  # baseline and subject take turns, so that a noisy spell hits both
 
@@ -58,31 +61,52 @@ def milliseconds(action: Callable[..., object], *arguments: object) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def in_process(frames: Sequence[Frame], model: Path) -> None:
+def runtimes(model: Model) -> dict[str, RuntimeSettings]:
+    """Those that start here."""
+    found = {"onnxruntime fp32": CPU}
+    for precision in get_args(Precision):
+        try:
+            model.start(settings := RuntimeSettings("tensorrt", precision)).close()
+            found[f"tensorrt {precision}"] = settings
+        except IrispadError as error:
+            print(f"no tensorrt {precision}: {error}")
+    return found
+
+
+def in_process(frames: Sequence[Frame], model: Model) -> None:
     baseline: list[float] = []
     searches: list[float] = []
-    timings: list[Timings] = []
+    available = runtimes(model)
+    timings: dict[str, list[Timings]] = {name: [] for name in available}
     inputs = {"image": np.random.default_rng(0).random((1, 3, 224, 224), np.float32)}
-    with closing(OnnxRunner(vgg19(), THREADS)) as runner:
+    with closing(OnnxRunner(vgg19(), CPU.threads)) as runner:
         runner.run(inputs)
         for _ in range(ROUNDS):
             baseline += [sum(milliseconds(runner.run, inputs) for _ in range(3)) for _ in range(3)]
-            with Judge(load_model(model), THREADS) as judge:
-                scored = [
-                    (frame, decision)
-                    for frame in frames
-                    if (decision := judge.judge(frame)).score is not None
-                ]
-            timings += [decision.timings_ms for _, decision in scored]
+            for name, settings in available.items():
+                with Judge(model, settings) as judge:
+                    scored = [
+                        (frame, each) for frame in frames if (each := judge.judge(frame)).score is not None
+                    ]
+                timings[name] += [decision.timings_ms for _, decision in scored]
             searches += [milliseconds(locate, frame.image) for frame, _ in scored[::4]]
-    if not timings:
+    if not searches:
         raise SystemExit("error: no frame of this clip shows a usable eye")
-    rows = {"three VGG-19 passes": baseline, "locate from nothing": searches}
-    rows |= {stage: [getattr(each, stage) for each in timings] for stage in Timings.__struct_fields__}
-    print(f"\nIn process, on {len(timings) // ROUNDS} scored frames and {THREADS} threads")
-    print(f"{'':<22}{'median ms':>10}{'times faster':>14}")
-    for name, times in rows.items():
-        print(f"{name:<22}{np.median(times):>10.2f}{np.median(baseline) / np.median(times):>14.0f}")
+
+    def cell(times: Sequence[float]) -> str:
+        return f"{np.median(times):>11.2f} ms{np.median(baseline) / np.median(times):>6.0f}x"
+
+    print(
+        f"\nIn process: medians over {len(scored)} scored frames, and how many times faster than the baseline"
+    )
+    print(f"{'three VGG-19 passes':<22}{cell(baseline)}")
+    print(f"{'locate from nothing':<22}{cell(searches)}")
+    print(f"{'':<22}" + "".join(f"{name:>21}" for name in timings))
+    for stage in Timings.__struct_fields__:
+        print(
+            f"{stage:<22}"
+            + "".join(cell([getattr(each, stage) for each in column]) for column in timings.values())
+        )
 
 
 def through_processes(clip: Path, frames: int, model: Path) -> None:
@@ -126,7 +150,7 @@ def main() -> None:
         numbered = itertools.islice(open_path(clip).frames(), MOST_FRAMES)
         frames = [frame for _, frame in numbered if isinstance(frame, Frame)]
         print(f"{clip.name}: {len(frames)} frames of {frames[0].width}x{frames[0].height}")
-        in_process(frames, options.model)
+        in_process(frames, load_model(options.model))
         through_processes(clip, len(frames), options.model)
 
 

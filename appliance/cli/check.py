@@ -46,7 +46,7 @@ def check(
         check_output(path, force)
 
     outcomes: Counter[Verdict | Reason] = Counter()
-    with Judge(settings.load_model(model), settings.worker.threads) as judge:
+    with Judge(settings.load_model(model), settings.runtime) as judge:
         for path in images:
             try:
                 frame = read_still(path)

@@ -6,7 +6,7 @@ import sys
 import cv2
 import typer
 
-from appliance.cli import capture, check, commission, demo, run, simulate, watch, worker
+from appliance.cli import build_engine, capture, check, commission, demo, doctor, run, simulate, watch, worker
 from appliance.cli.output import complain
 from appliance.errors import IrispadError
 from appliance.service import process
@@ -27,6 +27,8 @@ for command in (
     capture.capture,
     worker.worker,
     watch.watch,
+    doctor.doctor,
+    build_engine.build_engine,
 ):
     app.command()(command)
 

@@ -30,7 +30,7 @@ def run(
             tally = show(messages, json)
     else:
         opened = open_source(source, settings.camera)
-        with Judge(settings.load_model(model), settings.worker.threads) as judge:
+        with Judge(settings.load_model(model), settings.runtime) as judge:
             tally = show(_every_frame(opened, judge, json), json)
     if tally.reasons[Reason.UNREADABLE] or tally.reasons[Reason.ERROR]:
         raise typer.Exit(2)

@@ -10,5 +10,5 @@ def worker(model: ModelDir = None, config: Config = None) -> None:
     """Judge the frames that capture processes publish, and answer requests."""
     stop = stop_event()
     settings = read_settings(config)
-    with Judge(settings.load_model(model), settings.worker.threads) as judge:
+    with Judge(settings.load_model(model), settings.runtime) as judge:
         serve(judge, RunDir.find(), stop, settings.worker.max_age_ms / 1000)

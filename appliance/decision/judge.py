@@ -11,9 +11,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from appliance.decision.presentation import Evidence
+from appliance.errors import BackendError
 from appliance.iris.locate import Tracker, locate
 from appliance.iris.quality import measure
 from appliance.model.model import Model
+from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
 from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
@@ -52,9 +54,11 @@ class _Findings:
 class Judge:
     """Keeps each source's tracker and presentation. It knows nothing of sockets or staleness."""
 
-    def __init__(self, model: Model, threads: int = 1) -> None:
+    def __init__(self, model: Model, runtime: RuntimeSettings = AUTO) -> None:
         self.model = model
-        self._extractor = model.start(threads)
+        self.failure: BackendError | None = None  # once set, every frame with an eye is `undecided`
+        self._extractor = model.start(runtime)
+        self.runtime, self.why_runtime = self._extractor.runner.name, self._extractor.why
         self._streams: dict[tuple[str, bool], _Stream] = {}
 
     def __enter__(self) -> "Judge":
@@ -62,10 +66,6 @@ class Judge:
 
     def __exit__(self, *_: object) -> None:
         self._extractor.close()
-
-    @property
-    def runtime(self) -> str:
-        return self._extractor.runner.name
 
     def judge(
         self, frame: Frame, boundaries: Boundaries | None = None, *, requested: bool = False
@@ -98,6 +98,8 @@ class Judge:
                 outcome = self._examine(frame, boundaries, stream, found)
             except Exception as error:  # whatever it was, the eye does not pass and the stream goes on
                 outcome = Reason.ERROR
+                if isinstance(error, BackendError):
+                    self.failure = self.failure or error
                 found.fields["detail"] = f"{type(error).__name__}: {error}"[:300]
         verdict, reason = (Verdict.UNDECIDED, outcome) if isinstance(outcome, Reason) else (outcome, None)
         return self._about(

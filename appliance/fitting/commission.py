@@ -15,6 +15,7 @@ from appliance.fitting.samples import Progress, silent
 from appliance.fitting.table import Kind, Table
 from appliance.model.manifest import FittedOn
 from appliance.model.model import Model
+from appliance.runtime.choice import CPU
 from appliance.wire.decision import Reason
 from appliance.wire.frame import Array
 
@@ -103,7 +104,7 @@ def _gather(
 ) -> tuple[list[Survey], dict[int, Table]]:
     wanted = int(np.clip(_FRAMES_IN_ALL // len(subjects), 1, _FRAMES_A_SUBJECT))
     surveys, tables = [], {}
-    with closing(base.start(threads=2)) as extractor:
+    with closing(base.start(CPU)) as extractor:
         for index, subject in enumerate(subjects):
             progress("Reading eyes and rendering attacks", index, len(subjects))
             rng = np.random.default_rng([seed, index])

@@ -16,9 +16,10 @@ from appliance.wire.geometry import Boundaries
 class VggExtractor:
     """The two steps are separate so that the Judge can time each."""
 
-    def __init__(self, spec: VggSpec, runner: Runner) -> None:
+    def __init__(self, spec: VggSpec, runner: Runner, why: str = "") -> None:
         self._spec = spec
         self.runner = runner
+        self.why = why  # this runner was chosen
 
     def prepare(self, image: Image, boundaries: Boundaries) -> dict[str, Array]:
         return region_tensors(image, boundaries, self._spec.preprocessing)

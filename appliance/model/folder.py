@@ -4,6 +4,7 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,7 @@ def save_model(model: Model, folder: Path, force: bool = False) -> Model:
         classifier=model.classifier.spec,
         quality_limits=model.quality_limits,
         fitted_on=model.fitted_on,
-        known_scores=tuple(model.known_scores),
+        known_margins=tuple(model.known_margins),
         checksums={name: _digest(content) for name, content in files.items()},
     )
     content = msgspec.json.decode(msgspec.json.encode(manifest))
@@ -85,7 +86,7 @@ def save_model(model: Model, folder: Path, force: bool = False) -> Model:
         draft.mkdir()
         for name, data in files.items():
             (draft / name).write_bytes(data)
-        return _read(draft)
+        return replace(_read(draft), folder=folder)
 
 
 def _read_manifest(path: Path) -> tuple[str, Manifest]:
@@ -126,7 +127,8 @@ def _read(folder: Path) -> Model:
             Case(image, Boundaries(Circle(*pupil), Circle(*iris)))
             for image, (pupil, iris) in zip(cases["images"], cases["circles"].tolist(), strict=True)
         ],
-        known_scores=manifest.known_scores,
+        known_margins=manifest.known_margins,
+        folder=folder,
     )
 
 

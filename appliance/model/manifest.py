@@ -101,5 +101,5 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     classifier: ClassifierSpec
     quality_limits: QualityLimits
     fitted_on: FittedOn | None  # None for the starter model
-    known_scores: tuple[float, ...]  # of the cases in `known_answers.npz`
+    known_margins: tuple[float, ...]  # of the cases in `known_answers.npz`
     checksums: dict[str, str]  # SHA-256 by file name

@@ -11,10 +11,12 @@ from appliance.wire.frame import Array
 class OnnxRunner:
     name = "onnxruntime"
 
-    def __init__(self, network: bytes, threads: int = 1) -> None:
+    def __init__(self, network: bytes, threads: int = 1, optimise: bool = True) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # errors come back as exceptions
+        if not optimise:  # the optimiser changes what Q/DQ nodes compute
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         # Spinning between frames would burn a whole core for no gain in latency.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:

@@ -1,9 +1,11 @@
 """The contract that every inference back end meets."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Literal, Protocol
 
 from appliance.wire.frame import Array
+
+Precision = Literal["fp32", "fp16", "int8"]
 
 
 class Runner(Protocol):

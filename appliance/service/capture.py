@@ -19,7 +19,7 @@ _FRAMES_QUEUED = 8
 def capture(source: Source, run_dir: RunDir, stop: Event, fps: float | None = None) -> int:
     """A file plays at its own rate, or at `fps`. Returns how many of its pictures were unreadable."""
     sent = unreadable = 0
-    with new_socket(zmq.XPUB, _FRAMES_QUEUED) as socket:
+    with zmq.Context() as context, new_socket(zmq.XPUB, _FRAMES_QUEUED, context) as socket:
         socket.linger = 500  # the last frame of a file still arrives
         socket.immediate = 1  # nothing queues up for a worker that is away
         socket.connect(run_dir.address("frames"))

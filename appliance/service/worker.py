@@ -27,10 +27,11 @@ _REQUESTS_QUEUED = 2
 _DRAINED_AT_ONCE = 256  # so that a flood cannot keep the worker from judging
 _STATUS_EVERY = 0.2
 _COMPLAIN_EVERY = 5.0
+_FAREWELL_MS = 200  # for the last `undecided` to get out
 
 
 def serve(judge: Judge, run_dir: RunDir, stop: Event, max_age: float) -> None:
-    """Runs until `stop`. A frame older than `max_age` seconds when its turn comes is `stale`."""
+    """Runs until `stop`, or until the GPU fails. A frame that waited over `max_age` seconds is `stale`."""
     with ExitStack() as stack:
         # A second bind would silently take the sockets over.
         lock = stack.enter_context((run_dir.path / "worker.lock").open("w"))
@@ -41,8 +42,10 @@ def serve(judge: Judge, run_dir: RunDir, stop: Event, max_age: float) -> None:
                 f"another worker is running at {run_dir.path}", "Stop it, or set IRISPAD_RUN_DIR"
             ) from error
 
+        context = stack.enter_context(zmq.Context())  # closing it waits for lingering messages
+
         def bound(kind: int, endpoint: Endpoint, capacity: int) -> Socket:
-            socket = stack.enter_context(new_socket(kind, capacity))
+            socket = stack.enter_context(new_socket(kind, capacity, context))
             socket.bind(run_dir.address(endpoint))
             return socket
 
@@ -50,10 +53,19 @@ def serve(judge: Judge, run_dir: RunDir, stop: Event, max_age: float) -> None:
         requests = bound(zmq.ROUTER, "requests", _REQUESTS_QUEUED)
         frames = bound(zmq.SUB, "frames", _FRAMES_QUEUED)
         frames.subscribe(b"")
-        log.info("ready", model=judge.model.id, runtime=judge.runtime, sockets=str(run_dir.path))
+        log.info(
+            "ready",
+            model=judge.model.id,
+            runtime=judge.runtime,
+            because=judge.why_runtime,
+            sockets=str(run_dir.path),
+        )
         if judge.model.fitted_on is None:
             log.info("no eye will pass", fix=Reason.NOT_COMMISSIONED.advice)
         _Worker(judge, frames, results, requests, max_age).run(stop)
+        if judge.failure:
+            results.linger = requests.linger = _FAREWELL_MS
+            raise judge.failure
 
 
 class _Worker:
@@ -72,7 +84,7 @@ class _Worker:
         poller.register(self._frames, zmq.POLLIN)
         poller.register(self._requests, zmq.POLLIN)
         next_status = 0.0
-        while not stop.is_set():
+        while not (stop.is_set() or self._judge.failure):
             poller.poll(0 if self._inbox else int(1000 * _STATUS_EVERY / 2))
             # One turn: a frame from each source that has one, then one request.
             self._drain()

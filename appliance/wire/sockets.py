@@ -56,9 +56,9 @@ class RunDir:
         return f"ipc://{self.path / endpoint}"
 
 
-def new_socket(kind: int, capacity: int) -> Socket:
+def new_socket(kind: int, capacity: int, context: "zmq.Context[Socket] | None" = None) -> Socket:
     """`capacity` is in messages, for each peer and each direction."""
-    socket: Socket = zmq.Context.instance().socket(kind)
+    socket: Socket = (context or zmq.Context.instance()).socket(kind)
     socket.hwm = capacity
     socket.linger = 0
     socket.maxmsgsize = _MAX_MESSAGE

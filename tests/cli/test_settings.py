@@ -7,10 +7,10 @@ from appliance.errors import IrispadError
 def test_a_file_from_notepad_reads_and_its_model_is_beside_it(tmp_path):
     path = tmp_path / "irispad.toml"
     path.write_text(
-        'model = "door"\n[worker]\nthreads = 1\n[camera]\nfps = 30\n', encoding="utf-8-sig", newline="\r\n"
+        'model = "door"\n[runtime]\nthreads = 1\n[camera]\nfps = 30\n', encoding="utf-8-sig", newline="\r\n"
     )
     settings = read_settings(path)
-    assert (settings.model, settings.worker.threads, settings.camera.fps) == (str(tmp_path / "door"), 1, 30)
+    assert (settings.model, settings.runtime.threads, settings.camera.fps) == (str(tmp_path / "door"), 1, 30)
 
 
 @pytest.mark.parametrize(

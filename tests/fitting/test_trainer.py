@@ -42,4 +42,4 @@ def test_training_is_seeded_and_gives_a_model_that_starts():
     assert network == train(0) != train(1)
     model = starter_model(network, people=30, seed=0)
     model.start().close()
-    assert np.isfinite(model.known_scores).all()
+    assert np.isfinite(model.known_margins).all()

@@ -57,7 +57,7 @@ def test_a_damaged_model_is_refused_by_name(copy, part, damage):
         lambda manifest: manifest["extractor"]["preprocessing"].update(box=64),
         lambda manifest: manifest["extractor"]["preprocessing"].update(channels="gray"),
         lambda manifest: manifest["quality_limits"].update(min_sharpness=0.05),
-        lambda manifest: manifest.update(known_scores=[]),
+        lambda manifest: manifest.update(known_margins=[]),
     ],
 )
 def test_an_altered_manifest_is_refused(copy, change):
@@ -74,7 +74,7 @@ def test_reformatting_the_manifest_changes_nothing(copy, model):
 
 def test_wrong_answers_stop_a_model_from_starting(model):
     with pytest.raises(IrispadError, match="known-answer"):
-        replace(model, known_scores=[1 - score for score in model.known_scores]).start()
+        replace(model, known_margins=[margin + 0.2 for margin in model.known_margins]).start()
 
 
 def test_a_later_format_asks_for_an_upgrade(copy):

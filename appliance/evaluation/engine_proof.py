@@ -1,0 +1,67 @@
+"""Builds an engine, and installs it only if it proves itself on this device."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from appliance.errors import IrispadError
+from appliance.evaluation.agreement import MOST_DRIFT, Agreement, Scored, cases_from, simulated_shots
+from appliance.fitting.samples import Progress
+from appliance.model.extractor import VggExtractor
+from appliance.model.model import Model
+from appliance.outputs import staged
+from appliance.runtime.builder import build_plan
+from appliance.runtime.engine_cache import CachedEngine
+from appliance.runtime.gpu import Gpu
+from appliance.runtime.precision import activation_peaks, with_precision
+from appliance.runtime.profiles import Profile
+from appliance.runtime.tensorrt_runner import TensorRtRunner
+from appliance.simulation.shot import Shot
+
+_SIMULATED = 50
+
+
+@dataclass(frozen=True)
+class Candidate:
+    plan: bytes
+    agreement: Agreement
+    known_answer_fault: str | None
+
+    def install(self, place: CachedEngine) -> None:
+        if not self.agreement.holds:
+            raise IrispadError(
+                f"the engine was not installed: it changes a verdict, or a score by more than {MOST_DRIFT}",
+                "Build it with a higher --precision",
+            )
+        if self.known_answer_fault:
+            raise IrispadError(
+                f"the engine was not installed: {self.known_answer_fault}",
+                "Build it with a higher --precision",
+            )
+        place.write(self.plan)
+
+
+def build_candidate(
+    model: Model, gpu: Gpu, profile: Profile, shots: Sequence[Shot], progress: Progress
+) -> Candidate:
+    """INT8 is calibrated on half of the user's `shots`. The proof uses them all, and simulated eyes."""
+    progress("Preparing cases", 0, 1)
+    peaks = (
+        activation_peaks(model.network, cases_from(shots[::2], model)) if profile.precision == "int8" else {}
+    )
+    graph = with_precision(model.network, profile.precision, peaks)
+    cases = cases_from([*shots, *simulated_shots(_SIMULATED)], model)
+
+    timings_path = CachedEngine.of(model.network, gpu, profile.precision).timings_path
+    progress("Building the engine", 0, 1)
+    with staged(timings_path) as draft, gpu.current():
+        timings = timings_path.read_bytes() if timings_path.exists() else b""
+        plan, timings = build_plan(
+            gpu.trt, graph, profile, timings, lambda *steps: progress("Building the engine", *steps)
+        )
+        draft.write_bytes(timings)
+
+    progress("Comparing it with ONNX Runtime", 0, 1)
+    with closing(TensorRtRunner(gpu, plan, "candidate")) as runner:
+        agreement = Agreement(Scored.on_cpu(model, cases), Scored.by(runner, model, cases))
+        return Candidate(plan, agreement, model.known_answer_fault(VggExtractor(model.extractor, runner)))

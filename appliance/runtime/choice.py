@@ -1,0 +1,46 @@
+"""Which back end runs the network, and why."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from appliance.errors import BackendError
+from appliance.runtime.engine_cache import CachedEngine
+from appliance.runtime.gpu import Gpu
+from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.runtime.runner import Precision, Runner
+from appliance.runtime.tensorrt_runner import TensorRtRunner
+
+
+class RuntimeSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    backend: Literal["auto", "tensorrt", "onnxruntime"] = "auto"
+    precision: Precision = "fp16"  # TensorRT's
+    threads: Annotated[int, Meta(ge=1, le=64)] = 2  # ONNX Runtime's
+
+
+AUTO = RuntimeSettings()
+CPU = RuntimeSettings("onnxruntime")
+
+
+def open_runner(network: bytes, settings: RuntimeSettings, build_command: str) -> tuple[Runner, str]:
+    """The runner, and the reason for choosing it. Only `auto` ever falls back to the CPU."""
+    why = "the settings choose it"
+    if settings.backend != "onnxruntime":
+        try:
+            runner = _open_engine(
+                network, settings.precision, f"Run `{build_command} --precision {settings.precision}`"
+            )
+            return runner, why if settings.backend == "tensorrt" else "there is an engine for this GPU"
+        except BackendError as error:
+            if settings.backend == "tensorrt":
+                raise
+            why = str(error)
+    return OnnxRunner(network, settings.threads), why
+
+
+def _open_engine(network: bytes, precision: Precision, fix: str) -> Runner:
+    gpu = Gpu.find()
+    try:
+        return TensorRtRunner(gpu, CachedEngine.of(network, gpu, precision).read(), f"tensorrt {precision}")
+    except BackendError as error:
+        raise BackendError(error.cause, fix) from error

@@ -1,0 +1,97 @@
+"""TensorRT, pycuda and the device. Neither library is imported until a GPU is asked for."""
+
+import importlib
+import traceback
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from appliance.errors import BackendError
+
+_OLDEST = (10, 3)
+_SETUP = "See docs/jetson.md"
+
+
+@dataclass(frozen=True)
+class Gpu:
+    trt: Any  # the tensorrt module
+    cuda: Any  # the pycuda.driver module
+    device: Any
+    name: str  # with the compute capability
+
+    @classmethod
+    def find(cls) -> "Gpu":
+        trt = _load("tensorrt")
+        if tuple(int(part) for part in trt.__version__.split(".")[:2]) < _OLDEST:
+            raise BackendError(f"TensorRT {trt.__version__} is too old", "Install JetPack 6.1 or later")
+        cuda = _load("pycuda.driver")
+        try:
+            cuda.init()
+            device = cuda.Device(0)
+            major, minor = device.compute_capability()
+            return cls(trt, cuda, device, f"{device.name()} sm{major}{minor}")
+        except cuda.Error as error:
+            raise BackendError(
+                f"CUDA finds no GPU ({error})", "Join the `video` and `render` groups"
+            ) from error
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Makes the primary context, the one that TensorRT uses, current on this thread.
+
+        Every TensorRT object must be gone before the block ends. A context left pushed aborts the process.
+        """
+        with self.guarded(), ExitStack() as stack:
+            context = self.device.retain_primary_context()
+            stack.callback(context.detach)
+            context.push()
+            stack.callback(context.pop)
+            with self.guarded():
+                yield
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Turns CUDA's errors into ours. No traceback that leaves here keeps a GPU object alive."""
+        try:
+            yield
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)
+            if isinstance(error, self.cuda.Error):
+                raise BackendError(f"CUDA failed: {error}") from error
+            raise
+
+
+def _load(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise BackendError(f"{module} cannot be imported ({error})", _SETUP) from error
+
+
+@cache
+def logger_of(trt: Any) -> Any:
+    """TensorRT keeps the first logger that it is given for the life of the process, so there is only one."""
+
+    class Logger(trt.ILogger):  # type: ignore[misc]
+        def __init__(self) -> None:
+            trt.ILogger.__init__(self)
+            self.errors: deque[str] = deque(maxlen=3)
+
+        def log(self, severity: Any, msg: str) -> None:
+            if severity in (trt.ILogger.Severity.INTERNAL_ERROR, trt.ILogger.Severity.ERROR):
+                self.errors.append(msg)
+
+    return Logger()
+
+
+def checked(trt: Any, result: Any, action: str) -> Any:
+    """TensorRT reports a failure as False or None, and tells only its logger why."""
+    errors = logger_of(trt).errors
+    reasons = "; ".join(errors)
+    errors.clear()
+    if result is None or result is False:
+        raise BackendError(f"TensorRT could not {action}" + (f": {reasons}" if reasons else ""))
+    return result

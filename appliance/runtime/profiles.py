@@ -1,0 +1,34 @@
+"""Build profiles: how to build an engine for one kind of board."""
+
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from appliance.errors import IrispadError
+from appliance.runtime.runner import Precision
+from appliance.toml_files import read_toml
+
+_SHIPPED = Path(__file__).with_name("build_profiles")  # where the wheel puts engines/profiles
+CHECKOUT_ENGINES = None if _SHIPPED.exists() else Path(__file__).parents[2] / "engines"
+
+
+class Profile(Struct, frozen=True, forbid_unknown_fields=True):
+    precision: Precision = "fp16"
+    workspace_mb: Annotated[int, Meta(ge=1, le=2**20)] = 512
+    optimization_level: Annotated[int, Meta(ge=0, le=5)] = 3
+
+
+def shipped_profiles() -> dict[str, Path]:
+    folder = CHECKOUT_ENGINES / "profiles" if CHECKOUT_ENGINES else _SHIPPED
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_profile(name: str) -> Profile:
+    """A shipped profile's name, or a file."""
+    path = shipped_profiles().get(name, Path(name))
+    if not path.is_file():
+        raise IrispadError(
+            f"there is no profile {name}", f"Give a TOML file, or one of {', '.join(shipped_profiles())}"
+        )
+    return read_toml(path, Profile)

@@ -1,0 +1,100 @@
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from appliance.decision.judge import Judge
+from appliance.errors import BackendError, IrispadError
+from appliance.evaluation.agreement import Agreement, Scored
+from appliance.evaluation.engine_proof import build_candidate
+from appliance.fitting.samples import silent
+from appliance.model.folder import load_model
+from appliance.runtime.builder import build_plan
+from appliance.runtime.choice import RuntimeSettings
+from appliance.runtime.engine_cache import CachedEngine
+from appliance.runtime.gpu import Gpu
+from appliance.runtime.profiles import Profile, read_profile, shipped_profiles
+from tests.support import ROOT, eye, irispad, write_image
+
+
+def build(graph, step_done=lambda *_: None, timings=b""):
+    gpu = Gpu.find()
+    with gpu.current():
+        return build_plan(gpu.trt, graph, Profile(), timings, step_done)
+
+
+def test_the_tool_builds_proves_and_installs_and_recommissioning_needs_no_rebuild(fake, model_dir, tmp_path):
+    result = subprocess.run(
+        [sys.executable, ROOT / "tools/build_engine.py", model_dir], capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert all(
+        words in result.stdout for words in ("0 of 100 verdicts changed", "network latency", "Installed")
+    )
+    assert sorted(path.suffix for path in (tmp_path / "engines").iterdir()) == [".engine", ".timings"]
+    assert "up to date" in irispad("build-engine", model_dir).stdout
+    with Judge(load_model(), RuntimeSettings("tensorrt")) as judge:
+        assert judge.runtime == "tensorrt fp16"
+
+
+def test_int8_needs_calibration_frames(fake, model_dir, tmp_path):
+    refused = irispad("build-engine", model_dir, "--precision", "int8")
+    assert (refused.returncode, "--calibration" in refused.stderr) == (2, True)
+    blank = write_image(tmp_path / "blank.png", np.zeros((480, 640), np.uint8))
+    assert (
+        "usable eye"
+        in irispad("build-engine", model_dir, "--precision", "int8", "--calibration", blank).stderr
+    )
+
+
+def test_an_engine_that_disagrees_is_not_installed(fake, model):
+    fake.skew = 1.1
+    gpu = Gpu.find()
+    place = CachedEngine.of(model.network, gpu, "int8")
+    candidate = build_candidate(model, gpu, Profile("int8"), [eye().close_up()], silent)
+    with pytest.raises(IrispadError, match="not installed"):
+        candidate.install(place)
+    assert not place.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("reference", "other", "holds"),
+    [(0.1, 0.14, True), (0.1, 0.16, False), (0.48, 0.51, False), (0.499, 0.501, True), (0.1, np.nan, False)],
+)
+def test_what_counts_as_agreement(reference, other, holds):
+    assert Agreement(Scored(np.array([0, reference]), 0), Scored(np.array([0, other]), 0)).holds is holds
+
+
+@pytest.mark.parametrize(
+    "call", ["create_network", "parse", "create_builder_config", "build_serialized_network"]
+)
+def test_a_failed_step_gives_tensorrts_own_reason(fake, call):
+    fake.failing = (call, 1)
+    with pytest.raises(BackendError, match=f"injected into {call}"):
+        build(b"graph")
+
+
+@pytest.mark.parametrize(
+    ("call", "kept"), [("", b"old;"), ("create_timing_cache", b""), ("set_timing_cache", b"")]
+)
+def test_the_timing_cache_grows_and_a_bad_one_is_dropped(fake, call, kept):
+    fake.failing, steps = (call, 1), []
+    assert build(b"graph", lambda *step: steps.append(step), b"old;") == (b"plan:graph", kept + b"timed;")
+    assert steps == [(1, 2), (2, 2)]
+
+
+def test_ctrl_c_cancels_a_build(fake):
+    with pytest.raises(KeyboardInterrupt):
+        build(b"graph", lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    assert fake.calls["build_serialized_network"] == 0
+
+
+def test_profiles_are_read_by_name_or_path(tmp_path):
+    assert {read_profile(name).precision for name in shipped_profiles()} == {"fp16"}
+    (tmp_path / "mine.toml").write_text('precision = "fp32"')
+    assert read_profile(str(tmp_path / "mine.toml")) == Profile("fp32")
+    with pytest.raises(IrispadError, match="orin-nano"):
+        read_profile("orin")

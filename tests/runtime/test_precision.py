@@ -1,0 +1,83 @@
+"""Our graphs in each precision, and through TensorRT-RTX's real parser and builder, which need no GPU."""
+
+import numpy as np
+import onnx
+import pytest
+
+from appliance.errors import BackendError
+from appliance.fitting.graph import Graph
+from appliance.model.folder import load_model
+from appliance.runtime.builder import build_plan
+from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.runtime.precision import FP16_MAX, activation_peaks, with_precision
+from appliance.runtime.profiles import Profile
+from appliance.simulation.texture import noise, to_grey
+from tests.support import eye
+
+NETWORK = load_model().network
+
+
+@pytest.fixture
+def rtx():
+    return pytest.importorskip("tensorrt_rtx", reason="the real builder needs `pip install tensorrt-rtx`")
+
+
+def with_a_head():
+    """A branch that ends in a fully connected layer, as the paper's do."""
+    rng, graph = np.random.default_rng(0), Graph()
+    (end,) = graph.convolutions("x", [[(rng.normal(size=(8, 3, 3, 3)), np.zeros(8))]])
+    end = graph.add(
+        "Relu", graph.add("Gemm", graph.add("Flatten", end), rng.normal(size=(4, 128)), np.ones(4), transB=1)
+    )
+    return graph.serialise({"x": (1, 3, 4, 4)}, {end: (1, 4)}), [{"x": rng.random((1, 3, 4, 4), np.float32)}]
+
+
+@pytest.mark.parametrize(
+    ("precision", "stored", "tolerance"), [("fp16", np.float16, 0.002), ("int8", np.int8, 0.03)]
+)
+def test_a_converted_graph_is_valid_and_computes_nearly_the_same(tensors, precision, stored, tolerance):
+    for network, samples in ((NETWORK, tensors), with_a_head()):
+        graph = with_precision(network, precision, activation_peaks(network, samples))
+        onnx.checker.check_model(graph, full_check=True)
+        assert any(
+            onnx.numpy_helper.to_array(each).dtype == stored
+            for each in onnx.load_from_string(graph).graph.initializer
+        )
+        converted = OnnxRunner(graph, optimise=False).run(samples[0])
+        for name, expected in OnnxRunner(network).run(samples[0]).items():
+            assert converted[name].dtype == np.float32
+            assert 0 < np.linalg.norm(converted[name] - expected) < tolerance * np.linalg.norm(expected)
+
+
+def test_no_activation_comes_within_a_factor_of_ten_of_overflow():
+    rng, model = np.random.default_rng(0), load_model()
+    extractor = model.start()
+    images = [eye().image, *(to_grey(9 * noise(rng, (480, 640), grain)) for grain in (1, 3, 10))]
+    peaks = activation_peaks(NETWORK, [extractor.prepare(image, eye().boundaries) for image in images])
+    extractor.close()
+    assert 1 < max(peaks.values()) < FP16_MAX / 10
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # RTX has no use for a timing cache
+class TestRealBuilder:
+    @pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
+    def test_it_builds_our_graph(self, rtx, tensors, precision):
+        graph = with_precision(NETWORK, precision, activation_peaks(NETWORK, tensors))
+        plan, _ = build_plan(rtx, graph, Profile(precision), b"", lambda *_: None)
+        assert len(plan) > len(NETWORK) / 5
+
+    def test_it_refuses_what_is_not_onnx(self, rtx):
+        with pytest.raises(BackendError, match="could not parse"):
+            build_plan(rtx, NETWORK[:1000], Profile(), b"", lambda *_: None)
+
+    def test_it_refuses_an_unknown_operator(self, rtx):
+        model = onnx.load_from_string(NETWORK)
+        model.graph.node[1].op_type = "SVMClassifier"
+        with pytest.raises(BackendError, match=r"could not parse.*Plugin not found"):
+            build_plan(rtx, model.SerializeToString(), Profile(), b"", lambda *_: None)
+
+    def test_a_failed_build_gives_the_loggers_reason(self, rtx):
+        model = onnx.load_from_string(NETWORK)
+        model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+        with pytest.raises(BackendError, match=r"could not build.*optimization profile"):
+            build_plan(rtx, model.SerializeToString(), Profile(), b"", lambda *_: None)

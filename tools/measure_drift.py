@@ -1,0 +1,44 @@
+#!/usr/bin/env python3
+"""How far the FP16 and INT8 graphs move scores, on the CPU. Run it whenever the network changes.
+
+ONNX Runtime computes an FP16 graph in float32, so this shows the rounding of weights and never an overflow.
+The largest activation shows how far off an overflow is.
+"""
+
+import argparse
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from appliance.evaluation.agreement import Agreement, Scored, cases_from, usable_shots
+from appliance.fitting.subjects import read_subjects
+from appliance.model.folder import STARTER, load_model
+from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.runtime.precision import FP16_MAX, activation_peaks, with_precision
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", type=Path, nargs="+", help="videos, folders or lists of real frames")
+    parser.add_argument("--model", type=Path, default=STARTER)
+    options = parser.parse_args()
+    model = load_model(options.model)
+    shots = usable_shots(
+        read_subjects(options.sources, lambda error: sys.exit(f"error: {error}")), model, 1000
+    )
+    calibration, cases = cases_from(shots[::2], model), cases_from(shots[1::2], model)
+    print(f"Model {model.id}, on {len(cases) // 2} frames and an attack rendered onto each")
+
+    reference, peaks = Scored.on_cpu(model, cases), activation_peaks(model.network, calibration)
+    for precision in ("fp16", "int8"):
+        with closing(OnnxRunner(with_precision(model.network, precision, peaks), optimise=False)) as runner:
+            agreement = Agreement(reference, Scored.by(runner, model, cases))
+        print(f"{precision}: {agreement}; {'agrees' if agreement.holds else 'would not be installed'}")
+    peak = max(*peaks.values(), *activation_peaks(model.network, cases).values())
+    print(f"largest activation {peak:.0f}, which is {FP16_MAX / peak:.0f} times below FP16's limit")
+    if peak * 10 > FP16_MAX:
+        sys.exit("error: that is too near an overflow")
+
+
+if __name__ == "__main__":
+    main()
