@@ -15,7 +15,16 @@ from appliance.wire.decision import Decision, Judged
 from appliance.wire.frame import Image
 from appliance.wire.geometry import Boundaries
 from appliance.wire.messages import CheckRequest, Reply, decode, encode
-from appliance.wire.sockets import ACCEPTED, DECISION, STATUS, RunDir, Socket, Subscription, new_socket
+from appliance.wire.sockets import (
+    ACCEPTED,
+    DECISION,
+    STATUS,
+    RunDir,
+    Socket,
+    Subscription,
+    milliseconds,
+    new_socket,
+)
 
 _EYES_QUEUED = 8
 _DECISIONS_QUEUED = 1000
@@ -128,9 +137,9 @@ class Client:
             self._requests.immediate = 1  # nothing queues up for a worker that is away
             self._requests.connect(self._run_dir.address("requests"))
         try:
-            self._requests.sndtimeo = _milliseconds_until(request.deadline)
+            self._requests.sndtimeo = milliseconds(request.deadline - time.monotonic())
             self._requests.send(encode(request))
-            self._requests.rcvtimeo = _milliseconds_until(request.deadline)
+            self._requests.rcvtimeo = milliseconds(request.deadline - time.monotonic())
             data = self._requests.recv()
         except zmq.Again:
             return None
@@ -150,7 +159,3 @@ class Client:
             f"no answer from the worker at {self._run_dir.path} in {seconds:g} s",
             "Check that `irispad worker` is running",
         )
-
-
-def _milliseconds_until(deadline: float) -> int:
-    return max(int((deadline - time.monotonic()) * 1000), 0)

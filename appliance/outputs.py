@@ -11,6 +11,11 @@ from appliance.errors import IrispadError
 
 def check_output(path: Path, force: bool, is_ours: Callable[[Path], bool] = Path.is_file) -> None:
     """Even `force` replaces only what we could have written, so a mistyped path deletes nothing else."""
+    folder = next(parent for parent in (*path.resolve().parents, Path("/")) if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise IrispadError(f"cannot write {path}: {folder} is not a folder that you may write to")
+    if path.resolve() == Path.cwd():
+        raise IrispadError("the output would replace the current folder", "Name a folder inside it")
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not is_ours(path):

@@ -22,6 +22,7 @@ IRISPAD = [sys.executable, "-m", "appliance"]
 # three_blinks.mp4, model-labelled
 SHUT = [*range(19, 34), *range(134, 146), *range(206, 215)]
 OPEN = [*range(16), *range(45, 131), *range(158, 203), *range(226, 284)]
+_NOISE = np.random.default_rng(0).integers(0, 2, 500_000, np.uint8)
 
 
 @cache
@@ -32,10 +33,9 @@ def eye(seed=0):
 
 
 def fresh(image, number):
-    """The same view, but never the same bytes."""
-    image = image.copy()
-    image[0, :8] = np.frombuffer(number.to_bytes(8, "big"), np.uint8)
-    return image
+    """The same view, with other sensor noise."""
+    start = number * 7 % 100_003
+    return image ^ _NOISE[start : start + image.size].reshape(image.shape)
 
 
 def frame(image, sequence=0, **fields):

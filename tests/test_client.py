@@ -87,6 +87,7 @@ def test_what_cannot_be_judged_is_an_error_that_names_the_cause(rig):
         for image, source, cause in (
             (np.dstack([LIVE] * 3), None, "8-bit grey"),
             (np.zeros((4097, 4096), np.uint8), None, "4096x4096"),
+            (None, None, "8-bit grey"),
             (LIVE, "", "source"),
         ):
             with pytest.raises(IrispadError, match=cause):

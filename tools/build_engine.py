@@ -3,7 +3,7 @@
 
 import sys
 
-from appliance.cli.main import main
+from appliance.__main__ import main
 
 if __name__ == "__main__":
     sys.argv.insert(1, "build-engine")

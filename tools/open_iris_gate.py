@@ -20,6 +20,7 @@ from appliance.wire.frame import Image
 from appliance.wire.geometry import Boundaries
 
 SAME_EYE = 0.35  # the largest Hamming distance that is granted
+WIDE_OPEN = 0.75  # of usable area: an eye in mid-blink is live, but would not match
 
 normalise, filter_bank, encode = iris.LinearNormalization(), iris.ConvFilterBank(), iris.IrisEncoder()
 distance = iris.HammingDistanceMatcher().run
@@ -48,6 +49,8 @@ def say(outcome: str, source: str, sequence: int, why: str) -> None:
 def match_eyes(client: Client) -> None:
     enrolled = None
     for eye in client:
+        if eye.decision.quality and eye.decision.quality.usable_area < WIDE_OPEN:
+            continue
         probe, where = template(eye.image, eye.boundaries), (eye.decision.source, eye.decision.sequence)
         if enrolled is None:
             enrolled = probe

@@ -42,6 +42,8 @@ def check(
     given = _companions(images, boundaries, lambda image: image.stem + osiris.SUFFIX)
     contours = _companions(images, save_boundaries, lambda image: image.stem + osiris.SUFFIX)
     overlays = _companions(images, overlay, lambda image: f"{image.name}.png")
+    if {path.resolve() for path in given.values()} & {path.resolve() for path in contours.values()}:
+        raise IrispadError("--save-boundaries would replace the files of --boundaries", "Give another folder")
     for path in (*contours.values(), *overlays.values()):
         check_output(path, force)
 

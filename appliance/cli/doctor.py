@@ -1,6 +1,7 @@
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import typer
@@ -10,6 +11,7 @@ from appliance.cli.options import Config, Json, ModelDir
 from appliance.cli.output import out, plain, print_json
 from appliance.cli.settings import read_settings
 from appliance.errors import IrispadError
+from appliance.model.folder import load_model
 from appliance.model.model import Model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.sources.source import text_of
@@ -21,10 +23,21 @@ from appliance.wire.sockets import STATUS, RunDir, Subscription
 def doctor(model: ModelDir = None, json: Json = False, config: Config = None) -> None:
     """Check the model, runtime, worker and cameras, and say how to fix each. Exit 1 if any needs it."""
     settings = read_settings(config)
+    status = cache(_status)
+
+    @cache
+    def chosen() -> Model:
+        """The one that was named, else the running worker's."""
+        if model or settings.model:
+            return settings.load_model(model)
+        with suppress(IrispadError):
+            return load_model(Path(status().model_dir))
+        return load_model()
+
     checks: dict[str, Callable[[], str]] = {
-        "model": lambda: _model(settings.load_model(model)),
-        "runtime": lambda: _runtime(settings.load_model(model), settings.runtime),
-        "worker": _worker,
+        "model": lambda: _model(chosen()),
+        "runtime": lambda: _runtime(chosen(), settings.runtime),
+        "worker": lambda: _worker(status(), chosen()),
         "cameras": _cameras,
     }
     healthy = True
@@ -64,16 +77,22 @@ def _runtime(model: Model, settings: RuntimeSettings) -> str:
         return f"{extractor.runner.name} gives the known answers. It runs because {extractor.why}"
 
 
-def _worker() -> str:
+def _status() -> Status:
     run_dir = RunDir.find()
     with closing(Subscription(run_dir, STATUS, capacity=1)) as results:
         message = results.receive(timeout=1.5)
     if message is None:
         raise IrispadError(f"none answers at {run_dir.path}", "Start `irispad worker`")
-    status = decode(message[1], Status)
-    return (
-        f"model {status.model} on {status.runtime} has decided {status.decided} of {status.received} frames"
-    )
+    return decode(message[1], Status)
+
+
+def _worker(status: Status, model: Model) -> str:
+    running = f"it runs model {status.model} on {status.runtime}"
+    if status.model != model.id:
+        raise IrispadError(f"{running}, not model {model.id}", f"Restart it with --model {model.folder}")
+    if not status.received:
+        raise IrispadError(f"{running}, but has had no frame", "Start `irispad capture`")
+    return f"{running}, and has decided {status.decided} of {status.received} frames"
 
 
 def _cameras() -> str:

@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import cv2
 import typer
@@ -31,6 +33,15 @@ for command in (
     build_engine.build_engine,
 ):
     app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _before(
+    show: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if show:
+        typer.echo(f"irispad {version('irispad')}")
+        raise typer.Exit
 
 
 def main() -> None:

@@ -1,8 +1,6 @@
 """The one path from pixels to a verdict."""
 
 import time
-import zlib
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,8 +9,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from appliance.decision.presentation import Evidence
+from appliance.decision.repeats import Repeats
 from appliance.errors import BackendError
-from appliance.iris.locate import Tracker, locate
+from appliance.iris.locate import Tracker, locate, shows_limbus
 from appliance.iris.quality import measure
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
@@ -20,21 +19,12 @@ from appliance.wire.decision import Decision, Reason, Timings, Verdict
 from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
 
-_REMEMBERED = 32  # frames: a stuck driver goes round its few buffers
-
 
 @dataclass
 class _Stream:
     evidence: Evidence
     tracker: Tracker = field(default_factory=Tracker)
-    checksums: deque[int] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
-
-    def repeats(self, frame: Frame) -> bool:
-        checksum = zlib.crc32(frame.pixels)
-        if checksum in self.checksums:
-            return True
-        self.checksums.append(checksum)
-        return False
+    repeats: Repeats = field(default_factory=Repeats)
 
 
 @dataclass
@@ -59,7 +49,7 @@ class Judge:
         self.failure: BackendError | None = None  # once set, every frame with an eye is `undecided`
         self._extractor = model.start(runtime)
         self.runtime, self.why_runtime = self._extractor.runner.name, self._extractor.why
-        self._streams: dict[tuple[str, bool], _Stream] = {}
+        self._streams: dict[tuple[str, bool, bool], _Stream] = {}  # by source, requested and live
 
     def __enter__(self) -> "Judge":
         return self
@@ -70,8 +60,8 @@ class Judge:
     def judge(
         self, frame: Frame, boundaries: Boundaries | None = None, *, requested: bool = False
     ) -> Decision:
-        """The next frame of a stream. `requested` sources are kept apart from cameras of the same name."""
-        key = (frame.source, requested)
+        """The next frame of a stream. A camera, a replay and requests of one name share no evidence."""
+        key = (frame.source, requested, frame.live)
         if key not in self._streams:
             self._streams[key] = _Stream(Evidence(requested))
         stream = self._streams[key]
@@ -84,12 +74,15 @@ class Judge:
         """A lone image, which has no presentation and is never accepted."""
         return self._decide(frame, boundaries, None)
 
-    def refuse(self, frame: Frame, reason: Reason) -> Decision:
-        """For a frame that is not to be looked at."""
+    def refuse(self, frame: Frame, reason: Reason, *, requested: bool = False) -> Decision:
+        """For a frame that is not to be looked at. Like a blink, it may hide a swap."""
+        if stream := self._streams.get((frame.source, requested, frame.live)):
+            stream.evidence.interrupt()
         return self._about(frame, verdict=Verdict.UNDECIDED, reason=reason)
 
     def forget(self, source: str, *, requested: bool = False) -> None:
-        self._streams.pop((source, requested), None)
+        for live in (False, True):
+            self._streams.pop((source, requested, live), None)
 
     def _decide(self, frame: Frame, boundaries: Boundaries | None, stream: _Stream | None) -> Decision:
         found = _Findings()
@@ -109,7 +102,7 @@ class Judge:
     def _examine(
         self, frame: Frame, boundaries: Boundaries | None, stream: _Stream | None, found: _Findings
     ) -> Verdict | Reason:
-        image = frame.image
+        image, given = frame.image, boundaries is not None
         if boundaries is None:
             with found.timing("locate"):
                 boundaries = stream.tracker.locate(image) if stream else locate(image)
@@ -118,13 +111,16 @@ class Judge:
         elif not boundaries.fit(frame.width, frame.height):
             return Reason.BAD_BOUNDARIES
         found.fields.update(pupil=boundaries.pupil, iris=boundaries.iris)
-        if stream and stream.repeats(frame):
+        if stream and stream.repeats.seen_before(image, boundaries.iris):
             return Reason.REPEATED
 
         with found.timing("quality"):
             quality = found.fields["quality"] = measure(image, boundaries)
-        if refusal := self.model.quality_limits.refusal(quality):
-            return refusal
+            if refusal := self.model.quality_limits.refusal(quality):
+                return refusal
+            # Inside too large a circle, a lens is too small a part of the regions to be noticed.
+            if given and not shows_limbus(image, boundaries):
+                return Reason.BAD_BOUNDARIES
 
         with found.timing("regions"):
             tensors = self._extractor.prepare(image, boundaries)

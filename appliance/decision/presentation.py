@@ -38,8 +38,11 @@ class Evidence:
         if decision.verdict is not Verdict.UNDECIDED and decision.iris:
             self._weigh(decision.verdict, decision.iris, stream_time)
         elif decision.reason is not Reason.REPEATED:  # which adds nothing, but hides nothing either
-            self._trust = 0
+            self.interrupt()
         return Presentation(self._id, self._verdict, self._frames) if self._present else None
+
+    def interrupt(self) -> None:
+        self._trust = 0
 
     @property
     def _verdict(self) -> Verdict:
@@ -52,7 +55,7 @@ class Evidence:
         if self._clock and self._clock[0] == decision.run and now >= self._clock[1]:
             elapsed = now - self._clock[1]
         else:
-            self._trust = 0
+            self.interrupt()
         self._clock = (decision.run, now)
 
         empty = decision.reason is Reason.NO_IRIS and not decision.iris
@@ -69,7 +72,7 @@ class Evidence:
         if not (
             self._scored and now - self._scored[0] <= self._max_gap and _same_place(iris, self._scored[1])
         ):
-            self._trust = 0
+            self.interrupt()
         self._scored = (now, iris)
         self._frames += 1
         if self._verdict is Verdict.ATTACK:

@@ -43,7 +43,7 @@ def commission(
         )
     _check_enough(sum(not subject.attack for subject in subjects), allow_thin, [])
     surveys, tables = _gather(subjects, base, seed, progress)
-    omitted = {index: _why_unusable(found) for index, found in enumerate(surveys) if not found.usable}
+    omitted = dict(_unusable(subjects, surveys))
 
     def people() -> list[int]:
         kept = [
@@ -68,7 +68,9 @@ def commission(
     fitted_on = FittedOn(
         people=len(kept),
         frames=sum(surveys[index].picked for index in kept),
-        real_attack_frames=sum(surveys[index].picked for index in tables if subjects[index].attack),
+        real_attack_frames=sum(
+            surveys[index].picked for index in tables.keys() - omitted.keys() if subjects[index].attack
+        ),
         thin=len(kept) < MIN_PEOPLE,
         frame_sizes=tuple(sorted({size for index in kept for size in surveys[index].frame_sizes})),
     )
@@ -142,11 +144,18 @@ def _errors(table: Table, fit: Fit, rows: Array) -> Errors:
     )
 
 
-def _why_unusable(found: Survey) -> str:
-    if not found.refused:
-        return "no readable frame"
-    reason, _ = found.refused.most_common(1)[0]
-    return f"no usable frame, mostly {reason} ({reason.advice})"
+def _unusable(subjects: Sequence[Subject], surveys: list[Survey]) -> Iterator[tuple[int, str]]:
+    owners: dict[int, str] = {}
+    for index, (subject, found) in enumerate(zip(subjects, surveys, strict=True)):
+        if copies := found.digests & owners.keys():
+            yield index, f"has the same pictures as {owners[min(copies)]}"
+        elif found.usable:
+            owners |= dict.fromkeys(found.digests, subject.name)
+        elif found.refused:
+            reason, _ = found.refused.most_common(1)[0]
+            yield index, f"no usable frame, mostly {reason} ({reason.advice})"
+        else:
+            yield index, "no readable frame"
 
 
 def _check_enough(people: int, allow_thin: bool, omissions: list[str]) -> None:
@@ -163,6 +172,8 @@ def _check_enough(people: int, allow_thin: bool, omissions: list[str]) -> None:
 def _advice(fitted_on: FittedOn, live: Errors, target_bpcer: float, surveys: list[Survey]) -> Iterator[str]:
     if fitted_on.people < 2 * MIN_PEOPLE:
         yield f"{2 * MIN_PEOPLE - fitted_on.people} more people: light and dark eyes, glasses, make-up"
+    if fitted_on.frames == fitted_on.people <= 2 * MIN_PEOPLE:
+        yield "a video or a folder for each person: every lone still was counted as another person"
     if live.wrong > 2 * target_bpcer * live.frames:
         yield "more people in the door's real light: more live frames were stopped than the target allows"
     refused: Counter[Reason] = sum((found.refused for found in surveys), Counter())

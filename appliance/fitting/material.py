@@ -42,6 +42,7 @@ class Survey:
     usable: int = 0
     picked: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
+    digests: set[int] = field(default_factory=set)  # of the picked frames
     frame_sizes: set[tuple[int, int]] = field(default_factory=set)
 
 
@@ -64,9 +65,9 @@ def survey(subject: Subject, limits: QualityLimits, wanted: int, rng: Generator)
         slot = len(held) if len(held) < _MOST_HELD else int(rng.integers(result.usable))
         if slot < _MOST_HELD:
             held[slot : slot + 1] = [(Shot(image, boundaries).close_up(), quality)]
-    picks = _spread_out([quality for _, quality in held], wanted)
-    result.picked = len(picks)
-    return result, [held[index][0] for index in picks]
+    shots = [held[index][0] for index in _spread_out([quality for _, quality in held], wanted)]
+    result.picked, result.digests = len(shots), {hash(shot.image.tobytes()) for shot in shots}
+    return result, shots
 
 
 def _spread_out(qualities: Sequence[Quality], wanted: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,36 +12,14 @@ from appliance.iris.subblocks import pupil_candidates
 from appliance.wire.frame import Image
 from appliance.wire.geometry import Boundaries, Circle
 
-_ALL_ROUND = np.linspace(-80, 85, 16)
-_BETWEEN_THE_LIDS = np.linspace(-30, 55, 20)
+_pupil_edge = partial(EdgeDetector, degrees=np.linspace(-80, 85, 16), gap=2, faint=0.02)
+_limbus = partial(EdgeDetector, degrees=np.linspace(-30, 55, 20), faint=0.01)  # between the lids
 
-_ROUGH_PUPIL = EdgeDetector(
-    degrees=_ALL_ROUND, radii=(0.6, 1.6), step=0.06, offset=0.45, resolution=12, glint=7, gap=2, faint=0.02
-)
-_PUPIL = EdgeDetector(
-    degrees=_ALL_ROUND, radii=(0.85, 1.18), step=0.03, offset=0.14, resolution=20, glint=9, gap=2, faint=0.02
-)
-_ROUGH_IRIS = EdgeDetector(
-    degrees=_BETWEEN_THE_LIDS,
-    radii=(1.33, 6.5),
-    step=0.025,
-    offset=0.14,
-    resolution=12,
-    glint=3,
-    gap=2,
-    faint=0.01,
-    beyond=1.25,
-)
-_IRIS = EdgeDetector(
-    degrees=_BETWEEN_THE_LIDS,
-    radii=(0.94, 1.06),
-    step=0.015,
-    offset=0.05,
-    resolution=44,
-    glint=5,
-    gap=3,
-    faint=0.01,
-)
+_ROUGH_PUPIL = _pupil_edge(radii=(0.6, 1.6), step=0.06, offset=0.45, resolution=12, glint=7)
+_PUPIL = _pupil_edge(radii=(0.85, 1.18), step=0.03, offset=0.14, resolution=20, glint=9)
+_ROUGH_IRIS = _limbus(radii=(1.33, 6.5), step=0.025, offset=0.14, resolution=12, glint=3, gap=2, beyond=1.25)
+_IRIS = _limbus(radii=(0.94, 1.06), step=0.015, offset=0.05, resolution=44, glint=5, gap=3)
+_GIVEN_IRIS = _limbus(radii=(0.89, 1.13), step=0.02, offset=0.08, resolution=32, glint=3, gap=2)
 
 _CANDIDATES = 16
 _RECHECK_EVERY = 30  # frames, so that a tracker cannot stay on the wrong thing
@@ -122,11 +101,23 @@ def _refine(image: Image, guess: Circle) -> _Fix | None:
     if unevenness > 1:
         return None
     iris = _IRIS.find(image, _ROUGH_IRIS.find(image, pupil.circle).circle)
-    # A limbus is soft, but still an edge of its own and not the tail of the pupil's.
-    if iris.support < 0.5 or iris.contrast < 0.015 or iris.crispness < -0.1:
+    if not _is_limbus(iris):
         return None
     fix = _Fix(pupil, iris, unevenness)
     return fix if fix.merit > 1.35 and fix.boundaries.plausible else None
+
+
+def shows_limbus(image: Image, boundaries: Boundaries) -> bool:
+    """Whether a given iris circle lies on a limbus, and not on the eye's corners round a smaller one."""
+    if not _is_limbus(_GIVEN_IRIS.find(image, boundaries.iris)):
+        return False
+    rival = _ROUGH_IRIS.find(image, boundaries.pupil)
+    return rival.circle.r > 0.8 * boundaries.iris.r or not _is_limbus(rival)
+
+
+def _is_limbus(edge: Edge) -> bool:
+    """A limbus is soft, but still an edge of its own and not the tail of the pupil's."""
+    return edge.support >= 0.5 and edge.contrast >= 0.015 and edge.crispness >= -0.1
 
 
 def _spread_inside(image: Image, pupil: Circle) -> float:

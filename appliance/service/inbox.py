@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from appliance.wire.frame import Frame
 from appliance.wire.limits import MAX_SOURCES
 
 _IDLE = 10.0  # seconds after which a source gives its place up to a new one
+_HELD = 1.0  # seconds for which a run keeps its name
 
 
 class Roster:
@@ -27,6 +29,23 @@ class Roster:
         return True
 
 
+@dataclass(frozen=True)
+class _Latest:
+    run: str
+    sequence: int
+    live: bool
+    arrived_at: float
+    displaced: str | None  # the run before
+
+    def shuts_out(self, frame: Frame, now: float) -> bool:
+        """Two captures of one name would restart each other's presentation with every frame.
+
+        A new run takes over, as after a restart, unless it is a replay in a camera's place.
+        """
+        rival = frame.run == self.displaced or (self.live and not frame.live)
+        return rival and now - self.arrived_at < _HELD
+
+
 class Inbox:
     def __init__(self, forget: Callable[[str], None]) -> None:
         self.received = 0
@@ -35,7 +54,7 @@ class Inbox:
         self._forget = forget
         self._roster = Roster(self._evict)
         self._slots: dict[str, Frame] = {}
-        self._latest: dict[str, tuple[str, int]] = {}  # run and sequence
+        self._latest: dict[str, _Latest] = {}
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -44,15 +63,20 @@ class Inbox:
         """Returns the cause if the frame is refused."""
         if not self._roster.admit(frame.source, now):
             return self.refuse("too_many_sources")
-        run, sequence = self._latest.get(frame.source, (None, 0))
-        if run == frame.run:
-            if frame.sequence <= sequence:
+        latest, displaced = self._latest.get(frame.source), None
+        if latest and latest.run == frame.run:
+            if frame.sequence <= latest.sequence:
                 return self.refuse("out_of_order")
-            self.lost += frame.sequence - sequence - 1
+            self.lost += frame.sequence - latest.sequence - 1
+            displaced = latest.displaced
+        elif latest:
+            if latest.shuts_out(frame, now):
+                return self.refuse("name_in_use")
+            displaced = latest.run
         self.received += 1
         if frame.source in self._slots:
             self.dropped["superseded"] += 1
-        self._latest[frame.source] = (frame.run, frame.sequence)
+        self._latest[frame.source] = _Latest(frame.run, frame.sequence, frame.live, now, displaced)
         self._slots[frame.source] = frame  # a replaced frame keeps its place in the line
         return None
 

@@ -4,6 +4,7 @@ import fcntl
 import time
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from threading import Event
 
 import structlog
@@ -13,6 +14,7 @@ from msgspec import Struct
 from appliance.decision.judge import Judge
 from appliance.errors import IrispadError
 from appliance.service.inbox import Inbox, Roster
+from appliance.sources.source import text_of
 from appliance.wire.decision import Decision, Judged, Reason
 from appliance.wire.frame import Frame
 from appliance.wire.limits import MAX_SOURCES
@@ -62,7 +64,7 @@ def serve(judge: Judge, run_dir: RunDir, stop: Event, max_age: float) -> None:
         )
         if judge.model.fitted_on is None:
             log.info("no eye will pass", fix=Reason.NOT_COMMISSIONED.advice)
-        _Worker(judge, frames, results, requests, max_age).run(stop)
+        _Worker(judge, frames, results, requests, max_age).run(stop, run_dir)
         if judge.failure:
             results.linger = requests.linger = _FAREWELL_MS
             raise judge.failure
@@ -79,7 +81,7 @@ class _Worker:
         self._decided = 0
         self._complained: dict[str, float] = {}
 
-    def run(self, stop: Event) -> None:
+    def run(self, stop: Event, run_dir: RunDir) -> None:
         poller = zmq.Poller()
         poller.register(self._frames, zmq.POLLIN)
         poller.register(self._requests, zmq.POLLIN)
@@ -98,6 +100,10 @@ class _Worker:
             if time.monotonic() >= next_status:
                 next_status = time.monotonic() + _STATUS_EVERY
                 self._publish(STATUS, self._status())
+                if not (run_dir.path / "frames").exists():  # a logout empties the user's runtime folder
+                    raise IrispadError(
+                        f"the sockets in {run_dir.path} were deleted", "Start the worker again"
+                    )
         log.info("stopped", decided=self._decided, dropped=dict(self._inbox.dropped), lost=self._inbox.lost)
 
     def _drain(self) -> None:
@@ -139,7 +145,7 @@ class _Worker:
             sent_at=request.sent_at,
         )
         if not request.sent_at <= now <= request.deadline:
-            decision = self._judge.refuse(frame, Reason.STALE)
+            decision = self._judge.refuse(frame, Reason.STALE, requested=True)
         elif request.source is None:
             decision = self._judge.judge_alone(frame, request.boundaries)
         elif self._askers.admit(request.source, now):
@@ -156,6 +162,7 @@ class _Worker:
     def _status(self) -> Status:
         return Status(
             model=self._judge.model.id,
+            model_dir=text_of((self._judge.model.folder or Path()).absolute()),
             runtime=self._judge.runtime,
             sent_at=time.monotonic(),
             received=self._inbox.received,

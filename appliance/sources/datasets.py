@@ -10,6 +10,7 @@ from appliance.sources.images import IMAGE_SUFFIXES, files_in
 from appliance.sources.source import check_file, text_of
 from appliance.sources.video import VIDEO_SUFFIXES
 
+LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 _MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 _IS_ATTACK = {"bonafide": False, "live": False, "attack": True, "spoof": True}
 
@@ -27,7 +28,7 @@ class Entry:
 def read_entries(path: Path) -> list[Entry]:
     if path.is_dir():
         entries = _folder(path)
-    elif path.suffix.lower() in (".csv", ".tsv", ".txt"):
+    elif path.suffix.lower() in LIST_SUFFIXES:
         entries = _list(path)
     else:
         check_file(path)

@@ -73,14 +73,18 @@ def to_8_bits(grey: Array) -> Image:
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """At any depth, without hidden files, and with frame2 before frame10."""
-    found = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
+    """At any depth, through links, without hidden files, and with frame2 before frame10."""
+
+    def walk(here: Path, above: frozenset[Path]) -> Iterator[Path]:
+        for path in here.iterdir():
+            if path.name.startswith("."):
+                continue
+            if not path.is_dir():
+                yield path
+            elif path.resolve() not in above:
+                yield from walk(path, above | {path.resolve()})
+
+    found = (path for path in walk(folder, frozenset([folder.resolve()])) if path.suffix.lower() in suffixes)
     return sorted(found, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
 
 

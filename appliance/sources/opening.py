@@ -6,6 +6,7 @@ from pathlib import Path
 from appliance.errors import IrispadError
 from appliance.simulation import clips
 from appliance.sources.camera import CameraSettings, open_camera
+from appliance.sources.datasets import LIST_SUFFIXES
 from appliance.sources.images import IMAGE_SUFFIXES, files_in, open_images
 from appliance.sources.source import Picture, Source, check_file, text_of
 from appliance.sources.video import open_video
@@ -36,4 +37,6 @@ def open_path(path: Path) -> Source:
     if path.suffix.lower() in IMAGE_SUFFIXES:
         check_file(path)
         return open_images(text_of(path), [path])
+    if path.suffix.lower() in LIST_SUFFIXES:
+        raise IrispadError(f"{path} is a list, not a stream", "Give a video, or a folder of images")
     return open_video(path)

@@ -43,7 +43,7 @@ class Reason(_Word):
 
 
 _ADVICE = {
-    Reason.NO_IRIS: "look into the camera with the eye open",
+    Reason.NO_IRIS: "look into the camera",
     Reason.BAD_BOUNDARIES: "send the circles of this picture's pupil and iris, in its own pixels",
     Reason.TOO_FAR: "move closer",
     Reason.OFF_CENTRE: "bring the whole iris into the picture",

@@ -42,6 +42,7 @@ class Pixels(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls: type[_P], image: Image, **fields: Any) -> _P:
+        image = np.asarray(image)
         if image.ndim != 2 or image.dtype != np.uint8:
             raise ValueError(f"an image must be 8-bit grey, not {image.dtype} of shape {image.shape}")
         return cls(width=image.shape[1], height=image.shape[0], pixels=image.tobytes(), **fields)

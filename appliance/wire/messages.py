@@ -18,7 +18,7 @@ _Message = TypeVar("_Message", bound=Struct)
 class CheckRequest(Pixels, frozen=True, kw_only=True, tag_field="kind", tag="check"):
     id: Count
     sent_at: Seconds
-    deadline: Seconds  # on the same clock; the worker does not start on it later than this
+    deadline: float  # on the same clock; the worker does not start on it later than this
     source: Name | None = None  # joins that source's presentation
     boundaries: Boundaries | None = None
 
@@ -33,6 +33,7 @@ class Status(Struct, frozen=True, kw_only=True):
     """The worker's heartbeat. Counts are since it started: received = decided + dropped + waiting."""
 
     model: str
+    model_dir: str
     runtime: str
     sent_at: float
     received: int

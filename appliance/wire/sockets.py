@@ -65,6 +65,11 @@ def new_socket(kind: int, capacity: int, context: "zmq.Context[Socket] | None" =
     return socket
 
 
+def milliseconds(seconds: float) -> int:
+    """As ZeroMQ takes a timeout: a C int, and never negative, which would mean for ever."""
+    return int(min(max(1000 * seconds, 0), 2**31 - 1))
+
+
 class Subscription:
     """Some topics of the results socket. It outlives any restart of the worker."""
 
@@ -76,7 +81,7 @@ class Subscription:
 
     def receive(self, timeout: float) -> tuple[bytes, bytes] | None:
         """The next topic and message, or None after `timeout` seconds."""
-        if not self._socket.poll(max(int(timeout * 1000), 0)):
+        if not self._socket.poll(milliseconds(timeout)):
             return None
         parts = self._socket.recv_multipart()
         return parts[0], parts[-1]

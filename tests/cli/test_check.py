@@ -78,6 +78,10 @@ def test_saved_boundaries_can_be_given_back(model_dir, tmp_path, live):
     assert (given["verdict"], given["timings_ms"]["locate"]) == ("bona_fide", None)
     assert given["iris"] == pytest.approx(searched["iris"], abs=0.2)
     assert "other_para.txt does not exist" in missing["detail"]
+    both = irispad(
+        "check", live, "--boundaries", tmp_path / "b", "--save-boundaries", tmp_path / "b", "--force"
+    )
+    assert (both.returncode, "would replace" in both.stderr) == (2, True)
 
 
 def test_a_missing_model_is_an_error(tmp_path, live):

@@ -82,6 +82,14 @@ def test_no_process_is_left_behind(number):
     assert number == signal.SIGKILL or (process.returncode, "frames decided" in errors) == (130, True)
 
 
+def test_ctrl_c_while_loading_is_quiet():
+    with running("run", "simulator", stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+        while not any("numpy" in area.path for area in psutil.Process(process.pid).memory_maps()):
+            assert process.poll() is None
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=PATIENCE)[1]
+
+
 def test_a_dead_worker_ends_the_run():
     with running(
         "run", "simulator", "--fps", "30", "--json", stdout=subprocess.PIPE, stderr=subprocess.PIPE

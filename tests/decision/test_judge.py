@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import msgspec
 import numpy as np
 import pytest
@@ -7,10 +8,12 @@ import pytest
 from appliance.decision.judge import Judge
 from appliance.model.folder import load_model
 from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.simulation.lenses import render_lens
 from appliance.simulation.prints import render_print
+from appliance.sources.video import open_video
 from appliance.wire.decision import Reason, Verdict
-from appliance.wire.geometry import Boundaries
-from tests.support import eye, frame
+from appliance.wire.geometry import Boundaries, Circle
+from tests.support import eye, frame, write_video
 
 LIVE = eye().image
 PRINT = render_print(eye(), np.random.default_rng(0)).image
@@ -65,6 +68,38 @@ def test_a_frozen_feed_is_not_accepted(judge, buffers):
     decisions = [judge.judge(each) for each in frames]
     assert not any(decision.accepted for decision in decisions)
     assert {decision.reason for decision in decisions[buffers:]} == {Reason.REPEATED}
+
+
+def test_a_frozen_feed_is_noticed_under_a_counter_and_a_codec(judge, tmp_path):
+    stamped = [cv2.putText(LIVE.copy(), str(number), (5, 25), 0, 1, 255) for number in range(40)]
+    decisions = [
+        judge.judge(each) for _, each in open_video(write_video(tmp_path / "a.mp4", stamped, "mp4v")).frames()
+    ]
+    assert (len(decisions), any(decision.accepted for decision in decisions)) == (40, False)
+
+
+def test_a_replay_clears_no_suspicion_of_a_camera(judge):
+    stream(judge, [PRINT] * 4)
+    stream(judge, [EMPTY] * 70, live=False, run="file")
+    assert not any(judge.judge(frame(LIVE, sequence)).accepted for sequence in range(4, 14))
+
+
+def test_a_frame_that_was_not_looked_at_interrupts_trust(judge):
+    assert stream(judge, [LIVE] * 8)[-1].accepted
+    judge.refuse(frame(LIVE, 8), Reason.STALE)
+    assert not judge.judge(frame(LIVE, 9)).accepted
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_given_iris_must_lie_on_the_limbus(judge, seed):
+    pupil, iris = eye(seed).boundaries.pupil, eye(seed).boundaries.iris
+    lens = render_lens(eye(seed), np.random.default_rng(seed)).image
+
+    def decide(image, factor):
+        return judge.judge_alone(frame(image), Boundaries(pupil, Circle(iris.x, iris.y, iris.r * factor)))
+
+    assert {decide(lens, factor).verdict for factor in (1.4, 1.6, 1.8, 2, 2.4)} == {Verdict.UNDECIDED}
+    assert {decide(eye(seed).image, factor).verdict for factor in (0.94, 1.06)} == {Verdict.BONA_FIDE}
 
 
 def test_a_live_eye_gets_in_after_an_attack_only_once_the_view_has_been_empty(judge):

@@ -77,6 +77,8 @@ def test_too_few_people_are_refused_even_if_that_shows_only_later():
         commission(subjects, load_model())
     with pytest.raises(IrispadError, match=r"has 4; wall: no usable frame.*--allow-thin"):
         commission([*subjects, Subject("wall", [BLANK])], load_model())
+    with pytest.raises(IrispadError, match="has 4; copy: has the same pictures as 0"):
+        commission([*subjects, Subject("copy", [eye(0).image])], load_model())
     with pytest.raises(IrispadError, match="no live eye"):
         commission([Subject("wall", [BLANK])], load_model(), allow_thin=True)
 

@@ -1,11 +1,13 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from appliance.errors import IrispadError
-from appliance.model.folder import STARTER, load_model, save_model
+from appliance.model.folder import STARTER, check_model_output, load_model, save_model
+from appliance.model.manifest import FORMAT
 
 PARTS = sorted(path.name for path in STARTER.iterdir())
 
@@ -102,3 +104,19 @@ def test_a_failed_save_leaves_the_old_model(copy, model):
     with pytest.raises(TypeError):
         save_model(replace(model, network=None), copy, force=True)
     assert load_model(copy).id == model.id
+
+
+def test_a_place_that_cannot_take_a_model_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(IrispadError, match="current folder"):
+        check_model_output(Path(), force=True)
+    Path("file").touch()
+    with pytest.raises(IrispadError, match="not a folder"):
+        check_model_output(Path("file/model"), force=True)
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_stored_model_of_every_format_opens_and_gives_its_answers(version):
+    stored = load_model(Path(__file__).parent / f"stored/format-{version}")
+    stored.start().close()
+    assert (stored.fitted_on.people, len(stored.reference["kind"]) > 0) == (5, True)

@@ -20,6 +20,21 @@ def test_a_restarted_capture_counts_from_zero():
     assert inbox.put(frame(TINY, 0, run="second"), now=0) is None
 
 
+def test_one_name_has_one_capture_at_a_time():
+    inbox = Inbox(forget=print)
+    arrivals = [
+        ("old", True, 0),
+        ("new", True, 0.1),
+        ("old", True, 0.2),
+        ("file", False, 0.3),
+        ("old", True, 2),
+    ]
+    causes = [
+        inbox.put(frame(TINY, n, run=run, live=live), now) for n, (run, live, now) in enumerate(arrivals)
+    ]
+    assert causes == [None, None, "name_in_use", "name_in_use", None]
+
+
 def test_a_ninth_source_waits_until_one_has_gone_quiet():
     forgotten = []
     inbox = Inbox(forgotten.append)

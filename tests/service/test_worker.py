@@ -6,11 +6,12 @@ import pytest
 import zmq
 
 from appliance.client import Client
+from appliance.model.folder import STARTER
 from appliance.wire.decision import Decision, Reason, Verdict
 from appliance.wire.messages import CheckRequest, Reply, decode, encode
 from appliance.wire.sockets import DECISION, Subscription, new_socket
 from tests.service.rig import EMPTY, LIVE, PATIENCE, PRINT, camera, repeating
-from tests.support import frame, fresh, irispad, write_video
+from tests.support import frame, fresh, irispad, json_lines, write_video
 from tools import measure_presentations as simulation
 
 PICTURES = {"b": LIVE, "a": PRINT, ".": EMPTY}
@@ -104,6 +105,30 @@ def test_a_flood_of_requests_and_a_deaf_subscriber_starve_no_camera_and_grow_no_
     assert decisions[-1].sequence - decisions[0].sequence < 1.5 * len(decisions)
     assert sizes[1] - sizes[0] < 10e6  # 90 frames queued twice over would be 55 MB
     assert sizes[1] < 300e6
+
+
+def test_a_worker_that_nobody_can_reach_ends(rig, run_dir):
+    (run_dir.path / "frames").unlink()
+    assert (rig.process.wait(PATIENCE), "were deleted" in rig.process.stderr.read()) == (2, True)
+
+
+def test_doctor_checks_the_model_that_the_worker_really_runs(rig):
+    def findings(*arguments):
+        return {line["check"]: line for line in json_lines(irispad("doctor", "--json", *arguments))}
+
+    idle = findings()
+    assert (idle["model"]["ok"], idle["worker"]["ok"], "no frame" in idle["worker"]["finding"]) == (
+        True,
+        False,
+        True,
+    )
+    rig.decide(frame(LIVE))
+    other = findings("--model", STARTER)
+    assert (other["model"]["ok"], other["worker"]["ok"], "not model" in other["worker"]["finding"]) == (
+        False,
+        False,
+        True,
+    )
 
 
 def test_a_second_worker_is_refused(rig):

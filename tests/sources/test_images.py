@@ -70,3 +70,11 @@ def test_a_folder_lists_in_natural_order_without_hidden_files(tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     assert [path.name for path in files_in(tmp_path, IMAGE_SUFFIXES)] == ["f2.PNG", "f10.png", "f1.jpg"]
+
+
+def test_links_to_folders_are_followed_but_not_round_a_loop(tmp_path):
+    write_image(tmp_path / "elsewhere/1.png", eye().image)
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/linked").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere/back").symlink_to(tmp_path / "set")
+    assert files_in(tmp_path / "set", IMAGE_SUFFIXES) == [tmp_path / "set/linked/1.png"]
