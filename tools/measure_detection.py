@@ -23,6 +23,8 @@ from appliance.fitting.material import Subject
 from appliance.fitting.subjects import group, read_subjects
 from appliance.iris.locate import locate
 from appliance.model.folder import STARTER, load_model
+from appliance.fitting.starter import starter_model
+from appliance.model.manifest import FittedOn
 from appliance.model.model import Model
 from appliance.simulation.attacks import RENDERERS, Renderer
 from appliance.simulation.camera import Camera, compress, vary
@@ -124,30 +126,48 @@ def simulated(base: Model, images: int) -> None:
     start = time.perf_counter()
     model, _ = commission([Subject(str(number), frames) for number, frames in enumerate(people)], base)
     print(f"\nSimulated. Commissioning on 10 people of 300 frames took {time.perf_counter() - start:.0f} s.")
-    for title, any_camera in (
-        ("New people before the commissioned camera", False),
-        ("New people before any camera", True),
-    ):
-        print(title)
-        jobs = (delayed(_simulated_class)(model, name, any_camera, images) for name in CLASSES)
-        for name, decisions in zip(CLASSES, Parallel(-1)(jobs), strict=True):
-            print(f"{name:<22}{counts(decisions)}")
+    print("New people: before the commissioned camera | before any camera, and degraded at random")
+    jobs = (delayed(new_people)(model, name, harsh, images) for name in CLASSES for harsh in (False, True))
+    results = iter(Parallel(-1)(jobs))
+    for name in CLASSES:
+        print(f"{name:<18}{counts(next(results))}  |{counts(next(results))}")
     planted(base, people)
 
 
-def _simulated_class(model: Model, name: str, any_camera: bool, count: int) -> list[Decision]:
-    def images() -> Iterator[Image]:
-        for index in range(count):
-            rng = np.random.default_rng([0, TEST_STREAM, list(CLASSES).index(name), index])
-            shot = (
-                stranger(rng)
-                if any_camera
-                else photograph(Person.random(rng), replace(Camera(), width=400, height=400), rng)
-            )
-            yield vary(CLASSES[name](shot, rng), rng).image
+def new_people(model: Model, name: str, harsh: bool, count: int) -> list[Decision]:
+    camera = replace(Camera(), width=400, height=400)
+
+    def image(index: int) -> Image:
+        rng = np.random.default_rng([0, TEST_STREAM, list(CLASSES).index(name), index])
+        if harsh:
+            return vary(CLASSES[name](stranger(rng), rng), rng).image
+        return CLASSES[name](photograph(Person.random(rng), camera, rng), rng).image
 
     cv2.setNumThreads(1)
-    return judged(model, images())
+    return judged(model, map(image, range(count)))
+
+
+def left_out(images: int) -> None:
+    from appliance.fitting.branches import Architecture
+    from appliance.fitting.starter_network import train_starter_network
+    from appliance.fitting.trainer import Schedule
+
+    print("\nSimulated. A short training with one species left out of network and classifier alike.")
+    print("Before the demo's camera, uncommissioned: live eyes | that species")
+    for name in RENDERERS:
+        species = [other for other in RENDERERS if other != name]
+        network = train_starter_network(
+            people=3000, architecture=Architecture(), schedule=Schedule(epochs=3), seed=0, species=species
+        )
+        model = starter_model(network, people=1000, seed=0, species=species)
+        # Commissioning would render the species, so the model is only marked as fit to decide.
+        marked = replace(
+            model, fitted_on=FittedOn(people=0, frames=0, real_attack_frames=0, thin=True, frame_sizes=())
+        )
+        live, unknown = Parallel(-1)(
+            delayed(new_people)(marked, each, False, images) for each in ("bona_fide", name)
+        )
+        print(f"{name:<18}{counts(live)}  |{counts(unknown)}", flush=True)
 
 
 def planted(base: Model, people: Sequence[list[Image]], trials: int = 6) -> None:
@@ -178,6 +198,9 @@ def main() -> None:
     )
     parser.add_argument("--images", type=int, default=1000, help="simulated images a class; 0 for none")
     parser.add_argument("--base", type=Path, default=STARTER, help="an uncommissioned model")
+    parser.add_argument(
+        "--left-out", type=int, default=0, metavar="IMAGES", help="retrain without each species; needs torch"
+    )
     options = parser.parse_args()
     cv2.setNumThreads(1)
     base = load_model(options.base)
@@ -186,6 +209,8 @@ def main() -> None:
         real(options.real, base)
     if options.images:
         simulated(base, options.images)
+    if options.left_out:
+        left_out(options.left_out)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from appliance.fitting.starter import starter_model
 from appliance.fitting.starter_network import train_starter_network
 from appliance.fitting.trainer import Schedule
 from appliance.model.folder import check_model_output, save_model
-from appliance.simulation.attacks import RENDERERS
 
 
 def main() -> None:
@@ -27,7 +26,6 @@ def main() -> None:
     parser.add_argument(
         "--depth", type=int, nargs="+", default=Architecture.depth, help="convolutions in each block"
     )
-    parser.add_argument("--without", choices=RENDERERS, help="a species to leave out, so that it is unknown")
     parser.add_argument("--network", type=Path, help="keep this ONNX graph, and fit only the rest")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--force", action="store_true", help="replace an existing model")
@@ -35,7 +33,6 @@ def main() -> None:
 
     cv2.setNumThreads(1)
     check_model_output(options.out, options.force)
-    species = [name for name in RENDERERS if name != options.without]
     with progress_bar() as progress:
         if options.network:
             network = options.network.read_bytes()
@@ -45,12 +42,9 @@ def main() -> None:
                 architecture=Architecture(options.width, tuple(options.depth)),
                 schedule=Schedule(epochs=options.epochs),
                 seed=options.seed,
-                species=species,
                 progress=progress,
             )
-        model = starter_model(
-            network, people=options.crowd, seed=options.seed, species=species, progress=progress
-        )
+        model = starter_model(network, people=options.crowd, seed=options.seed, progress=progress)
     print(f"Wrote model {save_model(model, options.out, options.force).id} to {options.out}")
 
 
