@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.stats import t as student
 
 from appliance.fitting.members import fit_novelty, fit_svm
 from appliance.fitting.report import TARGET_BPCER
@@ -36,18 +37,22 @@ def fit_classifier(table: Table, target_bpcer: float = TARGET_BPCER, progress: P
         distances[folds == fold] = fit_novelty(fitted).margins(left_out)
         progress("Fitting, with people left out in turn", fold + 1, count)
 
-    # A few volunteers cannot show the rare live eye, so the simulated crowd sets a floor under each limit.
-    crowd, site = table.simulated & ~table.attack, ~table.simulated & (table.kind == Kind.LIVE)
+    crowd, site = table.simulated & ~table.attack, ~table.simulated & ~table.attack
+    recorded = site & (table.kind == Kind.LIVE)
 
-    def limits(values: Array, share: float) -> list[float]:
-        return [
-            float(np.quantile(values[rows], 1 - share * target_bpcer)) for rows in (crowd, site) if rows.any()
-        ]
+    def quantile(values: Array, rows: Array, share: float) -> float:
+        return float(np.quantile(values[rows], 1 - share * target_bpcer)) if rows.any() else -np.inf
 
+    # The crowd, before all cameras, needs a lenient threshold. Enough volunteers can earn a stricter one.
+    expected = min(
+        quantile(svm_margins, crowd, _SVM_SHARE),
+        _prediction_bound(svm_margins[site], len(set(table.group[site])), _SVM_SHARE * target_bpcer),
+    )
     # Past the SVM's own boundary lie the attacks: there the target gives way, and the report says so.
-    threshold = min(max(limits(svm_margins, _SVM_SHARE)), 0.0)
-    floor, *others = limits(distances, _NOVELTY_SHARE)
-    limit = min(max([floor, *others]), floor + _MOST_SITE_NOVELTY)
+    threshold = min(max(expected, quantile(svm_margins, recorded, _SVM_SHARE)), 0.0)
+    # A few volunteers cannot show the rare live eye, so they may only widen the novelty limit.
+    floor = quantile(distances, crowd, _NOVELTY_SHARE)
+    limit = float(np.clip(quantile(distances, recorded, _NOVELTY_SHARE), floor, floor + _MOST_SITE_NOVELTY))
 
     svm, novelty = fit_svm(table), fit_novelty(table)
     members = (svm.spec, replace(novelty.spec, intercept=threshold - limit))
@@ -57,6 +62,13 @@ def fit_classifier(table: Table, target_bpcer: float = TARGET_BPCER, progress: P
         svm_margins,
         (svm_margins > threshold) | (distances > limit),
     )
+
+
+def _prediction_bound(margins: Array, people: int, miss: float) -> float:
+    """What a stranger's margin will stay under. Each person is one trial, so few people give a wide bound."""
+    if people < 2:
+        return np.inf
+    return float(margins.mean() + margins.std() * student.isf(miss, people - 1) * (1 + 1 / people) ** 0.5)
 
 
 def _folds(table: Table) -> Array:

@@ -59,3 +59,17 @@ def test_a_larger_target_bpcer_stops_more_live_eyes():
     )
     assert lenient < 0.03
     assert 0.1 < strict < 0.25
+
+
+def test_only_many_alike_volunteers_earn_a_stricter_threshold_than_the_crowd(crowd):
+    crowd = crowd.where(crowd.group % 4 == 0)
+    live = crowd.where(~crowd.attack)
+    typical = np.argsort(fit_svm(crowd).margins(live))[:60]
+
+    def threshold(people):
+        features = {name: rows[typical] for name, rows in live.features.items()}
+        site = Table(features, np.full(60, Kind.LIVE), np.arange(60) % people, np.zeros(60, bool))
+        return fit_classifier(Table.join([crowd, site])).classifier.spec.threshold
+
+    assert threshold(10) < threshold(2) - 0.5
+    assert threshold(2) <= 0
