@@ -19,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 from appliance.decision.judge import Judge
 from appliance.errors import IrispadError
 from appliance.fitting.commission import commission
-from appliance.fitting.material import Subject
+from appliance.fitting.material import Subject, survey
 from appliance.fitting.subjects import group, read_subjects
 from appliance.iris.locate import locate
 from appliance.model.folder import STARTER, load_model
@@ -114,11 +114,17 @@ def real(folder: Path, base: Model) -> None:
         model, _ = commission(read_subjects([video], fail), base, allow_thin=True)
         print(f"\nCommissioned on {video.name} alone")
         report_by_label(dict(zip(stills, judged(model, stills.values()), strict=True)))
+        _, shots = survey(read_subjects([video], fail)[0], base.quality_limits, 200, np.random.default_rng(0))
+        for name, render in RENDERERS.items():
+            rng = np.random.default_rng([0, TEST_STREAM])
+            print(
+                f"{'rendered ' + name:<24}{counts(judged(model, (render(shot, rng).image for shot in shots)))}"
+            )
 
 
 def report_by_label(decisions: dict[Entry, Decision]) -> None:
     for attack, name in enumerate(("live", "attacks")):
-        print(f"{name:<22}{counts(each for entry, each in decisions.items() if entry.attack == attack)}")
+        print(f"{name:<24}{counts(each for entry, each in decisions.items() if entry.attack == attack)}")
 
 
 def simulated(base: Model, images: int) -> None:
