@@ -117,9 +117,8 @@ def real(folder: Path, base: Model) -> None:
         _, shots = survey(read_subjects([video], fail)[0], base.quality_limits, 200, np.random.default_rng(0))
         for name, render in RENDERERS.items():
             rng = np.random.default_rng([0, TEST_STREAM])
-            print(
-                f"{'rendered ' + name:<24}{counts(judged(model, (render(shot, rng).image for shot in shots)))}"
-            )
+            attacks = (render(shot, rng).image for shot in shots)
+            print(f"{'rendered ' + name:<24}{counts(judged(model, attacks))}")
 
 
 def report_by_label(decisions: dict[Entry, Decision]) -> None:

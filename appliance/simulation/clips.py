@@ -18,7 +18,7 @@ from appliance.wire.frame import Image
 FPS = 30
 LIVE, BLINK, NOBODY = "bona_fide", "blink", "nobody"
 _CAMERA = Camera()
-_VOLUNTEERS, _VISITORS = 3, 4  # random streams, so that nobody is both
+_VOLUNTEERS, _VISITORS = 3, 8  # random streams, so that nobody is both
 
 # What is in view, and for how many frames. After an attack the view stays empty until it is forgotten.
 SCRIPT = [
