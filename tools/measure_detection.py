@@ -117,8 +117,8 @@ def real(folder: Path, base: Model) -> None:
         _, shots = survey(read_subjects([video], fail)[0], base.quality_limits, 200, np.random.default_rng(0))
         for name, render in RENDERERS.items():
             rng = np.random.default_rng([0, TEST_STREAM])
-            attacks = (render(shot, rng).image for shot in shots)
-            print(f"{'rendered ' + name:<24}{counts(judged(model, attacks))}")
+            rendered = (render(shot, rng).image for shot in shots)
+            print(f"{'rendered ' + name:<24}{counts(judged(model, rendered))}")
 
 
 def report_by_label(decisions: dict[Entry, Decision]) -> None:
