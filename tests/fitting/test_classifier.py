@@ -25,7 +25,7 @@ def blobs(rng, rows=600):
 
 
 def test_the_served_svm_matches_scikit_learn(crowd):
-    fitted, unseen = crowd.where(crowd.group % 3 == 0), crowd.where(crowd.group % 3 == 1)
+    fitted, unseen = crowd.where(crowd.group % 4 == 0), crowd.where(crowd.group % 4 == 1)
     expected = svm_pipeline(fitted).decision_function(unseen.fused)
     assert fit_svm(fitted).margins(unseen) == pytest.approx(expected, abs=1e-3)
     assert ((expected > 0) == unseen.attack).mean() > 0.9

@@ -87,7 +87,7 @@ def test_the_survey_picks_the_frames_that_differ():
     images = [eye().image] * 20 + [BLANK, eye(1).image]
     found, shots = survey(Subject("one", images), QualityLimits(), 3, np.random.default_rng(0))
     assert (found.usable, found.picked, found.refused) == (21, 3, {Reason.NO_IRIS: 1})
-    assert any(shot.boundaries.iris.r == pytest.approx(eye(1).boundaries.iris.r, abs=1.5) for shot in shots)
+    assert locate(eye(1).image).iris.r in [shot.boundaries.iris.r for shot in shots]
 
 
 def test_files_are_grouped_into_subjects(tmp_path):
