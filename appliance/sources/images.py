@@ -23,19 +23,25 @@ _MAX_BYTES = 9 * MAX_PIXELS  # four 16-bit channels, uncompressed
 def read_image(path: Path) -> Image:
     if check_file(path) > _MAX_BYTES:
         raise too_large(path)
+    content = path.read_bytes()
     try:
-        decoded = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+        decoded = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     except cv2.error as error:
         if "CV_IO_MAX_IMAGE" in str(error):
             raise too_large(path) from error
         decoded = None
-    if decoded is None:
+    if decoded is None or _is_unfinished_jpeg(content):
         raise IrispadError(f"{path} is truncated, damaged or not an image")
     if decoded.shape[0] * decoded.shape[1] > MAX_PIXELS:
         raise too_large(path)
     if decoded.dtype not in (np.uint8, np.uint16):
         raise IrispadError(f"{path} has {decoded.dtype} pixels", "Save it with 8 or 16 unsigned bits")
     return to_8_bits(to_one_channel(decoded))
+
+
+def _is_unfinished_jpeg(content: bytes) -> bool:
+    """Its last scan has no end marker. JetPack's OpenCV 4.8 would make up the missing rows."""
+    return content.startswith(b"\xff\xd8") and content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda")
 
 
 def read_still(path: Path) -> Frame:
