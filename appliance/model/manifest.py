@@ -33,7 +33,7 @@ class SvmSpec(_Spec, frozen=True, kw_only=True, tag="svm"):
 class NoveltySpec(_Spec, frozen=True, kw_only=True, tag="novelty"):
     """The log of the squared Mahalanobis distance from bona fide eyes, plus an intercept.
 
-    An SVM knows only the attacks that it was shown. This stops whatever is unlike any live eye.
+    An SVM knows only the attacks that it was shown. This stops what is far from every live eye.
     """
 
     name: str
