@@ -23,21 +23,21 @@ from appliance.wire.sockets import STATUS, RunDir, Subscription
 def doctor(model: ModelDir = None, json: Json = False, config: Config = None) -> None:
     """Check the model, runtime, worker and cameras, and say how to fix each. Exit 1 if any needs it."""
     settings = read_settings(config)
-    status = cache(_status)
+    heard = cache(_listen)
 
     @cache
     def chosen() -> Model:
         """The one that was named, else the running worker's."""
-        if model or settings.model:
-            return settings.load_model(model)
-        with suppress(IrispadError):
-            return load_model(Path(status().model_dir))
-        return load_model()
+        if not (model or settings.model):
+            with suppress(IrispadError):
+                if status := heard():
+                    return load_model(Path(status.model_dir))
+        return settings.load_model(model)
 
     checks: dict[str, Callable[[], str]] = {
         "model": lambda: _model(chosen()),
         "runtime": lambda: _runtime(chosen(), settings.runtime),
-        "worker": lambda: _worker(status(), chosen()),
+        "worker": lambda: _worker(heard(), chosen),
         "cameras": _cameras,
     }
     healthy = True
@@ -77,17 +77,16 @@ def _runtime(model: Model, settings: RuntimeSettings) -> str:
         return f"{extractor.runner.name} gives the known answers. It runs because {extractor.why}"
 
 
-def _status() -> Status:
-    run_dir = RunDir.find()
-    with closing(Subscription(run_dir, STATUS, capacity=1)) as results:
+def _listen() -> Status | None:
+    with closing(Subscription(RunDir.find(), STATUS, capacity=1)) as results:
         message = results.receive(timeout=1.5)
-    if message is None:
-        raise IrispadError(f"none answers at {run_dir.path}", "Start `irispad worker`")
-    return decode(message[1], Status)
+    return decode(message[1], Status) if message else None
 
 
-def _worker(status: Status, model: Model) -> str:
-    running = f"it runs model {status.model} on {status.runtime}"
+def _worker(status: Status | None, chosen: Callable[[], Model]) -> str:
+    if status is None:
+        raise IrispadError(f"none answers at {RunDir.find().path}", "Start `irispad worker`")
+    model, running = chosen(), f"it runs model {status.model} on {status.runtime}"
     if status.model != model.id:
         raise IrispadError(f"{running}, not model {model.id}", f"Restart it with --model {model.folder}")
     if not status.received:
