@@ -44,12 +44,12 @@ class Model:
 
     def start(self, runtime: RuntimeSettings = AUTO) -> VggExtractor:
         """An extractor that has warmed up and proved itself on the known answers. The caller closes it."""
-        build_command = f"irispad build-engine {shlex.quote(str(self.folder or 'MODEL'))}"
-        extractor = VggExtractor(self.extractor, *open_runner(self.network, runtime, build_command))
+        folder = shlex.quote(str(self.folder or "MODEL"))
+        rebuild = f"Run `irispad build-engine {folder} --precision {runtime.precision}`"
+        extractor = VggExtractor(self.extractor, *open_runner(self.network, runtime, rebuild))
         with ExitStack() as stack:
             stack.callback(extractor.close)
             if fault := self.known_answer_fault(extractor):
-                rebuild = f"Run `{build_command} --precision {runtime.precision}`"
                 raise IrispadError(
                     fault, "Commission again" if isinstance(extractor.runner, OnnxRunner) else rebuild
                 )

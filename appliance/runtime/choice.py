@@ -22,14 +22,12 @@ AUTO = RuntimeSettings()
 CPU = RuntimeSettings("onnxruntime")
 
 
-def open_runner(network: bytes, settings: RuntimeSettings, build_command: str) -> tuple[Runner, str]:
+def open_runner(network: bytes, settings: RuntimeSettings, rebuild: str) -> tuple[Runner, str]:
     """The runner, and the reason for choosing it. Only `auto` ever falls back to the CPU."""
     why = "the settings choose it"
     if settings.backend != "onnxruntime":
         try:
-            runner = _open_engine(
-                network, settings.precision, f"Run `{build_command} --precision {settings.precision}`"
-            )
+            runner = _open_engine(network, settings.precision, rebuild)
             return runner, why if settings.backend == "tensorrt" else "there is an engine for this GPU"
         except BackendError as error:
             if settings.backend == "tensorrt":
