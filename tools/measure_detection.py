@@ -16,6 +16,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
+from appliance.simulation.streams import Stream
 from appliance.decision.judge import Judge
 from appliance.errors import IrispadError
 from appliance.fitting.commission import commission
@@ -40,7 +41,6 @@ from appliance.sources.video import VIDEO_SUFFIXES
 from appliance.wire.decision import Decision, Verdict
 from appliance.wire.frame import Frame, Image
 
-TEST_STREAM = 6  # no model is fitted on people from this random stream
 CLASSES: dict[str, Renderer] = {
     "bona_fide": lambda shot, _: shot,
     **RENDERERS,
@@ -116,7 +116,7 @@ def real(folder: Path, base: Model) -> None:
         report_by_label(dict(zip(stills, judged(model, stills.values()), strict=True)))
         _, shots = survey(read_subjects([video], fail)[0], base.quality_limits, 200, np.random.default_rng(0))
         for name, render in RENDERERS.items():
-            rng = np.random.default_rng([0, TEST_STREAM])
+            rng = Stream.TEST.rng(0)
             rendered = (render(shot, rng).image for shot in shots)
             print(f"{'rendered ' + name:<24}{counts(judged(model, rendered))}")
 
@@ -143,7 +143,7 @@ def new_people(model: Model, name: str, harsh: bool, count: int) -> list[Decisio
     camera = replace(Camera(), width=400, height=400)
 
     def image(index: int) -> Image:
-        rng = np.random.default_rng([0, TEST_STREAM, list(CLASSES).index(name), index])
+        rng = Stream.TEST.rng(0, list(CLASSES).index(name), index)
         if harsh:
             return vary(CLASSES[name](stranger(rng), rng), rng).image
         return CLASSES[name](photograph(Person.random(rng), camera, rng), rng).image

@@ -18,11 +18,11 @@ from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.camera import vary
 from appliance.simulation.population import stranger
 from appliance.simulation.shot import Shot
+from appliance.simulation.streams import Stream
 from appliance.wire.frame import Array
 
 MOST_DRIFT = 0.05  # of a score
 _TIE = 0.01  # a score this near the threshold may fall on either side
-_STREAM = 7
 
 Tensors = dict[str, Array]
 
@@ -74,7 +74,7 @@ class Agreement:
 
 
 def simulated_shots(count: int) -> list[Shot]:
-    return [stranger(np.random.default_rng([0, _STREAM, index])).close_up() for index in range(count)]
+    return [stranger(Stream.AGREEMENT.rng(0, index)).close_up() for index in range(count)]
 
 
 def usable_shots(subjects: Sequence[Subject], model: Model, count: int) -> list[Shot]:
@@ -88,7 +88,7 @@ def usable_shots(subjects: Sequence[Subject], model: Model, count: int) -> list[
 
 def cases_from(shots: Sequence[Shot], model: Model) -> list[Tensors]:
     """Each shot, and a degraded attack rendered onto it, because those come nearest to the threshold."""
-    rng, renderers = np.random.default_rng([0, _STREAM]), list(RENDERERS.values())
+    rng, renderers = Stream.AGREEMENT.rng(0), list(RENDERERS.values())
 
     def pairs() -> Iterator[Shot]:
         for index, shot in enumerate(shots):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
-import numpy as np
 
 from appliance.fitting.classifier import fit_classifier
 from appliance.fitting.material import Rows
@@ -20,8 +19,7 @@ from appliance.simulation.camera import Camera
 from appliance.simulation.eye import photograph
 from appliance.simulation.person import Person
 from appliance.simulation.population import stranger
-
-_STREAM = 2
+from appliance.simulation.streams import Stream
 
 
 def starter_model(
@@ -36,7 +34,7 @@ def starter_model(
     extractor = VggExtractor(spec, OnnxRunner(network, threads=2))
     tables = []
     for index in range(people):
-        rng = np.random.default_rng([seed, _STREAM, index])
+        rng = Stream.CROWD.rng(seed, index)
         render = RENDERERS[species[index % len(species)]]
         if rows := list(Rows(extractor, limits, rng).pair(stranger(rng).close_up(), render)):
             tables.append(Table.of(rows, index, simulated=True))
@@ -49,7 +47,7 @@ def starter_model(
 
 def _cases(seed: int) -> list[Case]:
     """A live eye and each species, blurred a little so that OpenCV's versions resample them alike."""
-    rng = np.random.default_rng([seed, _STREAM])
+    rng = Stream.CROWD.rng(seed)
     live = photograph(Person.random(rng), replace(Camera(), width=300, height=300), rng)
     shots = [live, *(render(live, rng) for render in RENDERERS.values())]
     return [Case(cv2.GaussianBlur(shot.image, (0, 0), 0.8), shot.boundaries) for shot in shots]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from joblib import Parallel, delayed
 
 from appliance.fitting.branches import Architecture
@@ -12,8 +11,7 @@ from appliance.iris.regions import Preprocessing
 from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.population import stranger
 from appliance.simulation.shot import Shot
-
-_STREAM = 1  # keeps these people apart from the classifier's and from any test's
+from appliance.simulation.streams import Stream
 
 
 def train_starter_network(
@@ -36,6 +34,6 @@ def train_starter_network(
 
 def _pair(seed: int, index: int, species: str) -> tuple[Shot, Shot]:
     """An eye and an attack made from it, so that the attack is all that sets them apart."""
-    rng = np.random.default_rng([seed, _STREAM, index])
+    rng = Stream.NETWORK.rng(seed, index)
     shot = stranger(rng).close_up()
     return shot, RENDERERS[species](shot, rng)

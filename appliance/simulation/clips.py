@@ -12,13 +12,13 @@ from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.camera import Camera
 from appliance.simulation.eye import Pose, photograph
 from appliance.simulation.person import Person
+from appliance.simulation.streams import Stream
 from appliance.simulation.texture import noise
 from appliance.wire.frame import Image
 
 FPS = 30
 LIVE, BLINK, NOBODY = "bona_fide", "blink", "nobody"
 _CAMERA = Camera()
-_VOLUNTEERS, _VISITORS = 3, 8  # random streams, so that nobody is both
 
 # What is in view, and for how many frames. After an attack the view stays empty until it is forgotten.
 SCRIPT = [
@@ -36,7 +36,7 @@ def truth_at(sequence: int) -> str:
 
 def door(seed: int) -> Iterator[Image]:
     """The script, without end, with new people every time."""
-    rng = np.random.default_rng([seed, _VISITORS])
+    rng = Stream.VISITORS.rng(seed)
     person = None
     for what, frames in itertools.cycle(SCRIPT):
         if what == NOBODY:
@@ -53,7 +53,7 @@ def door(seed: int) -> Iterator[Image]:
 
 def volunteer(seed: int, number: int, poses: int, frames_a_pose: int = 1) -> Iterator[Image]:
     """Someone who stands before the door's camera to commission it."""
-    rng = np.random.default_rng([seed, _VOLUNTEERS, number])
+    rng = Stream.VOLUNTEERS.rng(seed, number)
     person = Person.random(rng)
     for _ in range(poses):
         yield from _held(photograph(person, _CAMERA, rng).image, frames_a_pose, rng)

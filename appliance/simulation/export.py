@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
-import numpy as np
 from msgspec.structs import astuple
 
 from appliance.errors import IrispadError
@@ -15,11 +14,11 @@ from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.camera import Camera, vary
 from appliance.simulation.eye import photograph
 from appliance.simulation.person import Person
+from appliance.simulation.streams import Stream
 
 CODECS = {".mp4": "mp4v", ".mkv": "FFV1", ".avi": "FFV1"}
 _LIST = "simulated.csv"
 _HEADER = "path,label,species,subject,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r"
-_STREAM = 5
 
 
 def write_dataset(folder: Path, people: int, images: int, seed: int, done: Callable[[int], None]) -> None:
@@ -28,7 +27,7 @@ def write_dataset(folder: Path, people: int, images: int, seed: int, done: Calla
     species_in_turn = itertools.cycle(RENDERERS)
     rows = [_HEADER.split(",")]
     for number in range(people):
-        rng = np.random.default_rng([seed, _STREAM, number])
+        rng = Stream.DATASET.rng(seed, number)
         person, subject = Person.random(rng), f"seed{seed}_person{number:03}"
         for index, species in zip(range(images), species_in_turn, strict=False):
             live = photograph(person, camera, rng)

@@ -1,0 +1,20 @@
+"""Keeps simulated people apart by purpose, so that nobody who was fitted on turns up in a test."""
+
+from enum import IntEnum, unique
+
+import numpy as np
+from numpy.random import Generator
+
+
+@unique
+class Stream(IntEnum):
+    NETWORK = 1
+    CROWD = 2
+    VOLUNTEERS = 3
+    DATASET = 5
+    TEST = 6
+    AGREEMENT = 7
+    VISITORS = 8
+
+    def rng(self, seed: int, *place: int) -> Generator:
+        return np.random.default_rng([seed, self.value, *place])
