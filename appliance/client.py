@@ -14,7 +14,7 @@ from appliance.errors import IrispadError, WorkerUnavailableError
 from appliance.wire.decision import Decision, Judged
 from appliance.wire.frame import Image
 from appliance.wire.geometry import Boundaries
-from appliance.wire.messages import CheckRequest, Reply, decode, encode
+from appliance.wire.messages import CheckRequest, ReloadRequest, Reply, Status, decode, encode
 from appliance.wire.sockets import (
     ACCEPTED,
     DECISION,
@@ -119,6 +119,27 @@ class Client:
             )
         except ValueError as error:
             raise IrispadError(str(error)) from error
+        reply = self._reply_to(request, timeout)
+        if reply.decision is None:
+            raise IrispadError(f"the worker refused the request: {reply.error}")
+        return reply.decision
+
+    def status(self) -> Status:
+        """The worker's next heartbeat: its model, its counts, and each camera's health."""
+        with closing(Subscription(self._run_dir, STATUS, capacity=1)) as results:
+            return decode(self._next(results)[1], Status)
+
+    def reload(self, model_dir: Path | None = None, *, timeout: float = 120.0) -> str:
+        """Has the worker take up a model, or read its own again. Returns the id of the one now judging."""
+        self.status()  # an absent worker shows sooner than a slow load would end
+        folder = str(model_dir.absolute()) if model_dir else None
+        request = ReloadRequest(id=next(self._ids), deadline=time.monotonic() + timeout, model_dir=folder)
+        reply = self._reply_to(request, timeout)
+        if reply.model is None:
+            raise IrispadError(f"the worker keeps its model: {reply.error}")
+        return reply.model
+
+    def _reply_to(self, request: CheckRequest | ReloadRequest, timeout: float) -> Reply:
         reply = None
         try:
             reply = self._ask(request)
@@ -127,11 +148,9 @@ class Client:
                 self.close()  # a late answer must find nobody
         if reply is None:
             raise self._silence(timeout)
-        if reply.id != request.id or reply.decision is None:
-            raise IrispadError(f"the worker refused the request: {reply.error}")
-        return reply.decision
+        return reply if reply.id == request.id else Reply(id=None, error=reply.error)
 
-    def _ask(self, request: CheckRequest) -> Reply | None:
+    def _ask(self, request: CheckRequest | ReloadRequest) -> Reply | None:
         if self._requests is None:
             self._requests = new_socket(zmq.DEALER, capacity=1)
             self._requests.immediate = 1  # nothing queues up for a worker that is away

@@ -49,6 +49,15 @@ def blinks_model(samples, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def state(monkeypatch, tmp_path_factory):
+    """No test may change the model of the appliance that it runs on."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("IRISPAD_STATE_DIR", str(folder))
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder / "own"))
+    return folder
+
+
 @pytest.fixture
 def run_dir(monkeypatch):
     """Not under tmp_path, which is too long for a socket."""

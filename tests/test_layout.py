@@ -7,8 +7,9 @@ import pytest
 from tests.support import ROOT
 
 LAYERS = [
-    "errors", "outputs", "toml_files", "wire", "client", "iris", "runtime", "model", "decision", "simulation",
-    "sources", "service", "fitting", "evaluation", "cli", "__main__", "__init__",
+    "errors", "places", "outputs", "toml_files", "wire", "client", "iris", "runtime", "model", "decision",
+    "simulation", "sources", "service", "fitting", "evaluation", "deployment", "console", "cli",
+    "__main__", "__init__",
 ]  # fmt: skip
 
 

@@ -28,6 +28,7 @@ from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.service.pipeline import run_pipeline
 from appliance.simulation import clips, export
 from appliance.sources.opening import open_path
+from appliance.sources.source import Picture
 from appliance.wire.decision import Decision, Timings
 from appliance.wire.frame import Frame
 
@@ -147,8 +148,9 @@ def main() -> None:
         clip = options.clip or Path(scratch, "simulated.mp4")
         if not options.clip:
             export.write_clip(clip, 10 * clips.FPS, seed=0, done=lambda _: None)
-        numbered = itertools.islice(open_path(clip).frames(), MOST_FRAMES)
-        frames = [frame for _, frame in numbered if isinstance(frame, Frame)]
+        source = open_path(clip)
+        pictures = itertools.islice(source.pictures, MOST_FRAMES)
+        frames = [source.frame(picture) for picture in pictures if isinstance(picture, Picture)]
         print(f"{clip.name}: {len(frames)} frames of {frames[0].width}x{frames[0].height}")
         in_process(frames, load_model(options.model))
         through_processes(clip, len(frames), options.model)

@@ -8,5 +8,5 @@ from appliance.wire.limits import MAX_PIXELS
 os.environ["OPENCV_IO_MAX_IMAGE_PIXELS"] = str(MAX_PIXELS)
 os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report failures ourselves, with the file's name
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "2")  # a stalled camera would block for 10 s
+os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", "1")  # a stalled camera would block for 10 s
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin

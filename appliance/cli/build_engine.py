@@ -5,13 +5,13 @@ from typing import Annotated
 import msgspec
 import typer
 
-from appliance.cli.options import Force
+from appliance.cli.options import Config, Force
 from appliance.cli.output import complain, out, plain, progress_bar
+from appliance.cli.settings import read_service_settings
 from appliance.errors import IrispadError
 from appliance.evaluation.agreement import usable_shots
 from appliance.fitting.subjects import read_subjects
 from appliance.model.folder import load_model
-from appliance.model.model import Model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.runtime.engine_cache import CachedEngine
 from appliance.runtime.gpu import Gpu
@@ -40,7 +40,7 @@ def build_engine(
     force: Force = False,
 ) -> None:
     """Compile a model to a TensorRT engine for this GPU, and install it if it agrees with ONNX Runtime."""
-    from appliance.evaluation.engine_proof import build_candidate  # onnx stays out of the worker
+    from appliance.deployment.engines import build_candidate, has_engine  # onnx stays out of the worker
 
     changes = {"precision": precision and precision.value, "workspace_mb": workspace_mb}
     how = msgspec.structs.replace(
@@ -50,7 +50,7 @@ def build_engine(
         raise IrispadError("INT8 needs frames of your camera", "Give --calibration SOURCE")
     model, gpu = load_model(folder), Gpu.find()
     place = CachedEngine.of(model.network, gpu, how.precision)
-    if not force and _starts(model, RuntimeSettings("tensorrt", how.precision)):
+    if not force and has_engine(model, how.precision):
         out.print(f"{plain(place.path)} is up to date. Build it again with --force.")
         return
 
@@ -72,9 +72,12 @@ def build_engine(
         out.print(f'To use it, set precision = "{how.precision}" under [runtime] in the settings.')
 
 
-def _starts(model: Model, settings: RuntimeSettings) -> bool:
-    try:
-        model.start(settings).close()
-    except IrispadError:
-        return False
-    return True
+def prepare_engine(config: Config = None) -> None:
+    """Build the engine that the worker will need, if it needs one and has none. A unit runs this at boot."""
+    from appliance.deployment.engines import ensure_engine
+
+    settings = read_service_settings(config)
+    with progress_bar() as progress:
+        out.print(
+            plain(ensure_engine(load_model(settings.model_in_service(None)), settings.runtime, progress))
+        )

@@ -13,6 +13,7 @@ from appliance.cli.overlay import overlay_png
 from appliance.cli.settings import read_settings
 from appliance.decision.judge import Judge
 from appliance.errors import IrispadError
+from appliance.model.folder import load_model
 from appliance.outputs import check_output
 from appliance.sources import osiris
 from appliance.sources.images import read_still
@@ -48,7 +49,7 @@ def check(
         check_output(path, force)
 
     outcomes: Counter[Verdict | Reason] = Counter()
-    with Judge(settings.load_model(model), settings.runtime) as judge:
+    with Judge(load_model(settings.model_dir(model)), settings.runtime) as judge:
         for path in images:
             try:
                 frame = read_still(path)
@@ -57,7 +58,7 @@ def check(
                 complain(str(error))
                 outcomes[Reason.UNREADABLE] += 1
                 if json:
-                    print_json(Unreadable(text_of(path), error).decision(text_of(path), 0, judge.model.id))
+                    print_json(Unreadable(text_of(path), error).decision(text_of(path), judge.model.id))
                 continue
             outcomes[decision.reason or decision.verdict] += 1
             if json:

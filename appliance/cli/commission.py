@@ -1,25 +1,33 @@
+import sys
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from msgspec.structs import asdict
 
-from appliance.cli.options import Force, Json, Seed
-from appliance.cli.output import complain, out, plain, print_json, progress_bar
+from appliance.cli.options import Force, Json, Seed, Sources, positive
+from appliance.cli.output import complain, err, out, plain, print_json, progress_bar
 from appliance.errors import IrispadError
 from appliance.fitting.report import TARGET_BPCER, Errors, Report
-from appliance.fitting.subjects import read_subjects
+from appliance.fitting.subjects import read_subjects, subject_of
 from appliance.model.folder import STARTER, check_model_output, load_model, save_model
-from appliance.sources.source import text_of
+from appliance.service.process import Stop
+from appliance.service.stream import judged_frames
+from appliance.sources.source import Picture, text_of
+from appliance.wire.sockets import RunDir
 
+_STREAM = "stream"  # a file of that name is ./stream
 _MOST_LISTED = 30
 
 
 def commission(
     sources: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
-            metavar="SOURCE...", help="One person's video or folder, a dataset folder, or a CSV list."
+            metavar="SOURCE...",
+            help="One person's recording, video or folder; a dataset folder or CSV list; or `stream`, "
+            "for a person before the running camera.",
         ),
     ],
     folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write the model.")],
@@ -30,6 +38,11 @@ def commission(
     target_bpcer: Annotated[
         float, typer.Option(help="The share of live frames that may be stopped.")
     ] = TARGET_BPCER,
+    people: Annotated[
+        int, typer.Option(min=1, max=100, help="How many people each `stream` stands for, in turn.")
+    ] = 1,
+    seconds: Annotated[float, typer.Option(callback=positive, help="For each of them.")] = 10,
+    source: Sources = None,
     seed: Seed = 0,
     force: Force = False,
     json: Json = False,
@@ -48,8 +61,15 @@ def commission(
         complain(str(error))
         unreadable.append(text_of(str(error)))
 
-    subjects = read_subjects(sources, skipped)
-    with progress_bar() as progress:
+    subjects = read_subjects([Path(each) for each in sources if each != _STREAM], skipped)
+    volunteers = people * sources.count(_STREAM)
+    subjects += [
+        subject_of(
+            f"person {number}", _from_stream(f"Person {number} of {volunteers}", seconds, source or ())
+        )
+        for number in range(1, volunteers + 1)
+    ]
+    with progress_bar(animated=not volunteers) as progress:
         model, report = fitting.commission(
             subjects,
             load_model(base or STARTER),
@@ -64,6 +84,18 @@ def commission(
     else:
         _print_report(report, len(unreadable))
         out.print(f"\nWrote model {saved.id} to {plain(folder)}")
+
+
+def _from_stream(who: str, seconds: float, sources: Collection[str]) -> Iterator[Picture]:
+    """Their pictures stay in memory."""
+    run_dir = RunDir.find()
+    err.print(f"{who}: press Enter when they look into the camera.")
+    sys.stdin.readline()
+    err.print(f"Watching for {seconds:g} s. Blink, and move a little nearer and farther.")
+    for judged in judged_frames(run_dir, Stop(), seconds, sources):
+        yield Picture(
+            judged.frame.image, judged.frame.sequence, judged.frame.stream_time, camera=judged.frame.camera
+        )
 
 
 def _print_report(report: Report, unreadable: int) -> None:

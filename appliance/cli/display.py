@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
@@ -37,6 +37,8 @@ def show(messages: Iterable[Decision | Status | None], as_json: bool, truth: Tru
         ):
             for message in messages:
                 if isinstance(message, Status):
+                    for line in _camera_news(tally.status, message):
+                        (err if as_json else out).print(line, style="bold yellow")
                     tally.status = message
                 elif message:
                     actual = truth(message.sequence) if truth else None
@@ -49,6 +51,15 @@ def show(messages: Iterable[Decision | Status | None], as_json: bool, truth: Tru
         for part in tally.summary() if tally.started else ():
             (err if as_json else out).print(part)
     return tally
+
+
+def _camera_news(before: Status | None, status: Status) -> Iterator[str]:
+    faults = {source.source: source.fault for source in before.sources} if before else {}
+    for source in status.sources:
+        if source.live and not source.requested and source.fault != faults.get(source.source):
+            yield plain(
+                f"{source.source} is " + (f"{source.fault}: {source.detail}" if source.fault else "back")
+            )
 
 
 def _line(decision: Decision, truth: str | None) -> Text:

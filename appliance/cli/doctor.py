@@ -7,22 +7,25 @@ from pathlib import Path
 import typer
 from rich.text import Text
 
-from appliance.cli.options import Config, Json, ModelDir
+from appliance.cli.options import Config, Json, ServiceModelDir
 from appliance.cli.output import out, plain, print_json
-from appliance.cli.settings import read_settings
-from appliance.errors import IrispadError
+from appliance.cli.settings import read_service_settings
+from appliance.client import Client
+from appliance.errors import IrispadError, WorkerUnavailableError
 from appliance.model.folder import load_model
 from appliance.model.model import Model
+from appliance.places import SYSTEM_RUN
 from appliance.runtime.choice import RuntimeSettings
+from appliance.service.health import unfitted
 from appliance.sources.source import text_of
 from appliance.wire.decision import Reason
-from appliance.wire.messages import Status, decode
-from appliance.wire.sockets import STATUS, RunDir, Subscription
+from appliance.wire.messages import Status
+from appliance.wire.sockets import RunDir
 
 
-def doctor(model: ModelDir = None, json: Json = False, config: Config = None) -> None:
-    """Check the model, runtime, worker and cameras, and say how to fix each. Exit 1 if any needs it."""
-    settings = read_settings(config)
+def doctor(model: ServiceModelDir = None, json: Json = False, config: Config = None) -> None:
+    """Check the sockets, model, runtime, worker and cameras, and say how to fix each. Exit 1 on a fault."""
+    settings = read_service_settings(config)
     heard = cache(_listen)
 
     @cache
@@ -32,13 +35,14 @@ def doctor(model: ModelDir = None, json: Json = False, config: Config = None) ->
             with suppress(IrispadError):
                 if status := heard():
                     return load_model(Path(status.model_dir))
-        return settings.load_model(model)
+        return load_model(settings.model_in_service(model))
 
     checks: dict[str, Callable[[], str]] = {
+        "sockets": lambda: f"{RunDir.find().path} is closed to other users",
         "model": lambda: _model(chosen()),
         "runtime": lambda: _runtime(chosen(), settings.runtime),
         "worker": lambda: _worker(heard(), chosen),
-        "cameras": _cameras,
+        "cameras": lambda: _cameras(heard(), chosen),
     }
     healthy = True
     for name, check in checks.items():
@@ -68,8 +72,7 @@ def _model(model: Model) -> str:
         raise IrispadError(
             f"{model.id} is thin: it saw only {fitted_on.people} of five people", "Commission on more"
         )
-    sizes = ", ".join(f"{width}x{height}" for width, height in fitted_on.frame_sizes)
-    return f"{model.id}, fitted on {fitted_on.people} people at {sizes}"
+    return f"{model.id}, fitted on {fitted_on.people} people at {fitted_on.equipment}"
 
 
 def _runtime(model: Model, settings: RuntimeSettings) -> str:
@@ -78,26 +81,48 @@ def _runtime(model: Model, settings: RuntimeSettings) -> str:
 
 
 def _listen() -> Status | None:
-    with closing(Subscription(RunDir.find(), STATUS, capacity=1)) as results:
-        message = results.receive(timeout=1.5)
-    return decode(message[1], Status) if message else None
+    with suppress(WorkerUnavailableError):
+        return Client(patience=1.5).status()
+    return None
+
+
+def _start(command: str, unit: str) -> str:
+    installed = RunDir.find().path == SYSTEM_RUN
+    return f"See `systemctl status {unit}`" if installed else f"Start `irispad {command}`"
 
 
 def _worker(status: Status | None, chosen: Callable[[], Model]) -> str:
     if status is None:
-        raise IrispadError(f"none answers at {RunDir.find().path}", "Start `irispad worker`")
+        raise IrispadError(f"none answers at {RunDir.find().path}", _start("worker", "irispad-worker"))
     model, running = chosen(), f"it runs model {status.model} on {status.runtime}"
     if status.model != model.id:
-        raise IrispadError(f"{running}, not model {model.id}", f"Restart it with --model {model.folder}")
-    if not status.received:
-        raise IrispadError(f"{running}, but has had no frame", "Start `irispad capture`")
+        raise IrispadError(f"{running}, not model {model.id}", f"Run `irispad activate {model.folder}`")
+    if status.starts_with != status.model_dir and load_model(Path(status.starts_with)).id != status.model:
+        raise IrispadError(
+            f"{running}, but a restart would load {status.starts_with}",
+            "Take the model out of its command line and its settings, so that it follows `irispad activate`",
+        )
+    if not (status.received or status.sources):
+        raise IrispadError(f"{running}, but has had no frame", _start("capture", "'irispad-capture@*'"))
     return f"{running}, and has decided {status.decided} of {status.received} frames"
 
 
-def _cameras() -> str:
+def _cameras(status: Status | None, chosen: Callable[[], Model]) -> str:
+    if not (cameras := [source for source in status.sources if source.live] if status else []):
+        return _devices()
+    if faults := [f"{each.source} is {each.fault}: {each.detail}" for each in cameras if each.fault]:
+        raise IrispadError("; ".join(faults))
+    if chosen().fitted_on and (why := unfitted(chosen(), cameras)):
+        raise IrispadError(why, "Commission on this camera")
+    return ", ".join(
+        f"{each.source} gives {each.width}x{each.height} at {each.fps:.0f} fps" for each in cameras
+    )
+
+
+def _devices() -> str:
     devices = sorted(Path("/dev").glob("video*"))
     if not devices:
         raise IrispadError("there is no /dev/video device", "Plug in the camera")
     if not (usable := [str(device) for device in devices if os.access(device, os.R_OK | os.W_OK)]):
         raise IrispadError(f"no permission to use {devices[0]}", "Join the `video` group")
-    return ", ".join(usable)
+    return f"{', '.join(usable)}, not yet captured"

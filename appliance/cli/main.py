@@ -1,18 +1,35 @@
 """The `irispad` command."""
 
+import os
 import signal
 import sys
 from importlib.metadata import version
 from typing import Annotated
 
 import cv2
+import structlog
 import typer
 
-from appliance.cli import build_engine, capture, check, commission, demo, doctor, run, simulate, watch, worker
+from appliance.cli import (
+    activate,
+    build_engine,
+    capture,
+    check,
+    commission,
+    demo,
+    doctor,
+    install,
+    record,
+    run,
+    simulate,
+    watch,
+    worker,
+)
 from appliance.cli.output import complain
 from appliance.errors import IrispadError
 from appliance.service import process
 from appliance.service.pipeline import ChildFailedError
+from appliance.service.systemd import notify
 
 app = typer.Typer(
     help="Iris presentation attack detection at camera rate. Start with `irispad demo`.",
@@ -29,8 +46,13 @@ for command in (
     capture.capture,
     worker.worker,
     watch.watch,
+    record.record,
+    activate.activate,
+    activate.reload,
+    install.install,
     doctor.doctor,
     build_engine.build_engine,
+    build_engine.prepare_engine,
 ):
     app.command()(command)
 
@@ -57,8 +79,15 @@ def main() -> None:
     except ChildFailedError:
         sys.exit(2)
     except IrispadError as error:
-        complain(str(error))
-        sys.exit(2)
+        _fail(str(error))
     except OSError as error:
-        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        sys.exit(2)
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    if "NOTIFY_SOCKET" in os.environ:  # a service's log is JSON to its last line
+        structlog.get_logger().error("failed", detail=message)
+        notify(STATUS=message)
+    else:
+        complain(message)
+    sys.exit(2)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import BadParameter, Option
 
 
 def positive(value: float | None) -> float | None:
@@ -13,20 +13,26 @@ def positive(value: float | None) -> float | None:
     return value
 
 
-SourceText = Annotated[
-    str,
-    Argument(
-        metavar="SOURCE", help="A video, a folder of images, a camera (0 or /dev/video0), or `simulator`."
-    ),
-]
+SOURCE_HELP = "A camera (0 or /dev/video0), a recording, a video, a folder of images, or `simulator`."
+
 ModelDir = Annotated[
     Path | None,
     Option("--model", metavar="DIR", help="Without one, the starter model scores but passes no eye."),
+]
+ServiceModelDir = Annotated[
+    Path | None, Option("--model", metavar="DIR", help="Without one, the model that was last activated.")
 ]
 Config = Annotated[Path | None, Option("--config", metavar="FILE", help="A TOML file of settings.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Force = Annotated[bool, Option("--force", help="Replace an existing output.")]
 Fps = Annotated[
     float | None, Option("--fps", metavar="N", callback=positive, help="Play a file at this rate.")
+]
+Loop = Annotated[bool, Option("--loop", help="Play a file again and again.")]
+Sources = Annotated[
+    list[str] | None,
+    Option(
+        "--source", metavar="NAME", help="Take only this source of the running stream. It may be repeated."
+    ),
 ]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]

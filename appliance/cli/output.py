@@ -55,10 +55,11 @@ def measurements(decision: Decision) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar(animated: bool = True) -> Iterator[Progress]:
     """A bar on a terminal; elsewhere, one line for each step."""
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Bars(*columns, console=err, transient=True, disable=not err.is_terminal) as bars:
+    animated &= err.is_terminal
+    with Bars(*columns, console=err, transient=True, disable=not animated) as bars:
         task, current = bars.add_task("", total=None), ""
 
         def update(step: str, done: int, total: int) -> None:
@@ -66,7 +67,7 @@ def progress_bar() -> Iterator[Progress]:
             if step != current:
                 current = step
                 bars.reset(task, description=step)
-                if not err.is_terminal:
+                if not animated:
                     err.print(f"{step}...")
             bars.update(task, completed=done, total=total)
 

@@ -6,10 +6,11 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from appliance.model.folder import STARTER, load_model
-from appliance.model.model import Model
+from appliance.model.folder import STARTER
+from appliance.model.store import Store
+from appliance.places import SYSTEM_SETTINGS
 from appliance.runtime.choice import AUTO, RuntimeSettings
-from appliance.sources.camera import CameraSettings
+from appliance.sources.camera_settings import CameraSettings
 from appliance.toml_files import read_toml
 
 
@@ -17,15 +18,25 @@ class WorkerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_age_ms: Annotated[float, Meta(ge=1, le=10_000)] = 250
 
 
+class MetricsSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None  # None serves nothing
+    address: Annotated[str, Meta(min_length=1)] = "127.0.0.1"
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     model: str | None = None  # relative to the file
     runtime: RuntimeSettings = AUTO
     worker: WorkerSettings = WorkerSettings()
-    camera: CameraSettings = CameraSettings()
+    metrics: MetricsSettings = MetricsSettings()
+    camera: CameraSettings = msgspec.field(default_factory=CameraSettings)
 
-    def load_model(self, chosen: Path | None) -> Model:
+    def model_dir(self, chosen: Path | None) -> Path:
         """The command line's, else the file's, else the starter."""
-        return load_model(chosen or Path(self.model or STARTER))
+        return chosen or Path(self.model or STARTER)
+
+    def model_in_service(self, chosen: Path | None) -> Path:
+        """The same, but the activated model comes before the starter."""
+        return self.model_dir(chosen) if chosen or self.model else Store.find().active()
 
 
 def read_settings(path: Path | None) -> Settings:
@@ -35,3 +46,8 @@ def read_settings(path: Path | None) -> Settings:
     if settings.model:
         return msgspec.structs.replace(settings, model=str(path.parent / Path(settings.model).expanduser()))
     return settings
+
+
+def read_service_settings(path: Path | None) -> Settings:
+    """For the commands that look after an installed appliance, and so must see its settings."""
+    return read_settings(path or (SYSTEM_SETTINGS if SYSTEM_SETTINGS.exists() else None))

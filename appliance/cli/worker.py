@@ -1,14 +1,26 @@
-from appliance.cli.options import Config, ModelDir
+from contextlib import ExitStack
+from functools import partial
+
+from appliance.cli.options import Config, ServiceModelDir
 from appliance.cli.settings import read_settings
 from appliance.decision.judge import Judge
-from appliance.service.process import stop_event
-from appliance.service.worker import serve
+from appliance.model.folder import load_model
+from appliance.service.ports import bound
+from appliance.service.process import Stop, supervised
+from appliance.service.reporter import Reporter
+from appliance.service.worker import Worker
 from appliance.wire.sockets import RunDir
 
 
-def worker(model: ModelDir = None, config: Config = None) -> None:
+def worker(model: ServiceModelDir = None, config: Config = None) -> None:
     """Judge the frames that capture processes publish, and answer requests."""
-    stop = stop_event()
-    settings = read_settings(config)
-    with Judge(settings.load_model(model), settings.runtime) as judge:
-        serve(judge, RunDir.find(), stop, settings.worker.max_age_ms / 1000)
+    stop, settings, run_dir = Stop.on_signals(), read_settings(config), RunDir.find()
+    starts_with = partial(settings.model_in_service, model)
+    with ExitStack() as stack:
+        judge = stack.enter_context(Judge(load_model(starts_with()), settings.runtime))
+        ports, metrics = stack.enter_context(bound(run_dir)), None
+        if settings.metrics.port and not supervised():  # a private worker must not take the service's port
+            from appliance.service.metrics import Metrics
+
+            metrics = stack.enter_context(Metrics().served(settings.metrics.address, settings.metrics.port))
+        Worker(judge, ports, Reporter(metrics), starts_with, settings.worker.max_age_ms / 1000).run(stop)

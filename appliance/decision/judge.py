@@ -45,11 +45,10 @@ class Judge:
     """Keeps each source's tracker and presentation. It knows nothing of sockets or staleness."""
 
     def __init__(self, model: Model, runtime: RuntimeSettings = AUTO) -> None:
-        self.model = model
         self.failure: BackendError | None = None  # once set, every frame with an eye is `undecided`
-        self._extractor = model.start(runtime)
-        self.runtime, self.why_runtime = self._extractor.runner.name, self._extractor.why
+        self._settings = runtime
         self._streams: dict[tuple[str, bool, bool], _Stream] = {}  # by source, requested and live
+        self._start(model)
 
     def __enter__(self) -> "Judge":
         return self
@@ -83,6 +82,38 @@ class Judge:
     def forget(self, source: str, *, requested: bool = False) -> None:
         for live in (False, True):
             self._streams.pop((source, requested, live), None)
+
+    def swap(self, model: Model) -> None:
+        """Suspicion stays and trust goes. If the new model does not start, the old one goes on.
+
+        The old one stops first: a small board has no room for two, and CUDA's contexts must nest.
+        """
+        for stream in self._streams.values():
+            stream.evidence.interrupt()
+        self._extractor.close()
+        try:
+            self._start(model)
+        except Exception:
+            self.failure = BackendError(f"model {self.model.id} does not start again")
+            self._start(self.model)
+            self.failure = None
+            raise
+
+    @property
+    def suspects(self) -> set[str]:
+        """The cameras that an attack has not yet left."""
+        return {
+            source
+            for (source, requested, live), stream in self._streams.items()
+            if live and not requested and stream.evidence.verdict is Verdict.ATTACK
+        }
+
+    def suspect(self, camera: str) -> None:
+        self._streams[camera, False, True] = _Stream(Evidence(suspected=True))
+
+    def _start(self, model: Model) -> None:
+        self._extractor = model.start(self._settings)
+        self.model, self.runtime, self.why_runtime = model, self._extractor.runner.name, self._extractor.why
 
     def _decide(self, frame: Frame, boundaries: Boundaries | None, stream: _Stream | None) -> Decision:
         found = _Findings()

@@ -18,14 +18,14 @@ class Evidence:
     may ask only when it sees an eye, so between `requested` frames silence is an empty view.
     """
 
-    def __init__(self, requested: bool = False) -> None:
+    def __init__(self, requested: bool = False, suspected: bool = False) -> None:
         self._silence_is_empty = requested
         self._max_gap = _REQUEST_GAP if requested else _CAMERA_GAP
         self._id = 0
         self._present = False
         self._frames = 0
         self._trust = 0
-        self._suspicion = 0.0
+        self._suspicion: float = _SUSPICION_NEEDED * suspected
         self._empty_for = 0.0
         self._clock: tuple[str | None, float] | None = None  # the last frame's run and stream time
         self._scored: tuple[float, Circle] | None = None  # the last scored frame's stream time and iris
@@ -39,13 +39,13 @@ class Evidence:
             self._weigh(decision.verdict, decision.iris, stream_time)
         elif decision.reason is not Reason.REPEATED:  # which adds nothing, but hides nothing either
             self.interrupt()
-        return Presentation(self._id, self._verdict, self._frames) if self._present else None
+        return Presentation(self._id, self.verdict, self._frames) if self._present else None
 
     def interrupt(self) -> None:
         self._trust = 0
 
     @property
-    def _verdict(self) -> Verdict:
+    def verdict(self) -> Verdict:
         if self._suspicion >= _SUSPICION_NEEDED:
             return Verdict.ATTACK
         return Verdict.BONA_FIDE if self._trust >= TRUST_NEEDED else Verdict.UNDECIDED
@@ -75,7 +75,7 @@ class Evidence:
             self.interrupt()
         self._scored = (now, iris)
         self._frames += 1
-        if self._verdict is Verdict.ATTACK:
+        if self.verdict is Verdict.ATTACK:
             return
         if verdict is Verdict.BONA_FIDE:
             # A little in hand, so that one stray frame does not interrupt a trusted eye.

@@ -73,6 +73,7 @@ def commission(
         ),
         thin=len(kept) < MIN_PEOPLE,
         frame_sizes=tuple(sorted({size for index in kept for size in surveys[index].frame_sizes})),
+        cameras=tuple(sorted({camera for index in kept for camera in subjects[index].cameras})),
     )
     live, rendered, real = (
         _errors(table, fit, site & (table.kind == kind))
@@ -165,7 +166,7 @@ def _check_enough(people: int, allow_thin: bool, omissions: list[str]) -> None:
     if people < MIN_PEOPLE and not allow_thin:
         raise IrispadError(
             f"commissioning needs {MIN_PEOPLE} people, and this material has {people}{why}",
-            "Record more (a file or subject each), or accept a weaker model with --allow-thin",
+            "Give more (a file each, or `stream --people N`), or accept a weaker model with --allow-thin",
         )
 
 

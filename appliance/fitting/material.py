@@ -33,6 +33,7 @@ class Subject:
     name: str
     images: Iterable[Image]
     attack: bool = False
+    cameras: set[str] = field(default_factory=set)  # known once the images have been read
 
 
 @dataclass

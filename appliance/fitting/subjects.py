@@ -1,14 +1,14 @@
 """Groups a user's files into subjects."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from appliance.errors import IrispadError
 from appliance.fitting.material import Subject
 from appliance.sources.datasets import Entry, read_entries
 from appliance.sources.opening import open_path
-from appliance.sources.source import Unreadable, text_of
+from appliance.sources.source import Picture, Unreadable, text_of
 from appliance.wire.frame import Image
 
 _MOST_FRAMES_A_FILE = 600  # of a longer video, evenly spaced
@@ -32,7 +32,18 @@ def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError
             files[entry.attack, _name(source, entry)].append(entry.path)
         elif labels[path] != entry.attack:
             raise IrispadError(f"{entry.path} is given both as bona fide and as an attack")
-    return [Subject(name, _images(paths, skipped), attack) for (attack, name), paths in files.items()]
+    return [subject_of(name, _pictures(paths, skipped), attack) for (attack, name), paths in files.items()]
+
+
+def subject_of(name: str, pictures: Iterable[Picture], attack: bool = False) -> Subject:
+    cameras: set[str] = set()
+
+    def images() -> Iterator[Image]:
+        for picture in pictures:
+            cameras.update(filter(None, [picture.camera]))
+            yield picture.image
+
+    return Subject(name, images(), attack, cameras)
 
 
 def _held_back(entry: Entry) -> bool:
@@ -46,7 +57,7 @@ def _name(source: Path, entry: Entry) -> str:
     return entry.subject or f"unnamed in {text_of(source)}"
 
 
-def _images(paths: list[Path], skipped: Callable[[IrispadError], None]) -> Iterator[Image]:
+def _pictures(paths: list[Path], skipped: Callable[[IrispadError], None]) -> Iterator[Picture]:
     for path in paths:
         try:
             source = open_path(path)
@@ -55,6 +66,6 @@ def _images(paths: list[Path], skipped: Callable[[IrispadError], None]) -> Itera
                 if isinstance(picture, Unreadable):
                     skipped(picture.error)
                 elif index % stride == 0:
-                    yield picture.image
+                    yield picture
         except IrispadError as error:
             skipped(error)

@@ -24,6 +24,7 @@ STARTER = Path(__file__).with_name("starter")
 _MANIFEST = "manifest.json"
 _PARTS = ("network.onnx", "classifier.npz", "reference.npz", "known_answers.npz")
 _NETWORK, _CLASSIFIER, _REFERENCE, _CASES = _PARTS
+PARTS = {_MANIFEST, *_PARTS}
 
 
 class _Versioned(msgspec.Struct):
@@ -52,7 +53,7 @@ def check_model_output(folder: Path, force: bool) -> None:
     check_output(
         folder,
         force,
-        lambda path: path.is_dir() and {part.name for part in path.iterdir()} <= {_MANIFEST, *_PARTS},
+        lambda path: path.is_dir() and {part.name for part in path.iterdir()} <= PARTS,
     )
 
 

@@ -91,6 +91,11 @@ class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     frame_sizes: tuple[tuple[int, int], ...]  # width, height
     cameras: tuple[str, ...] = ()  # empty where the material did not say
 
+    @property
+    def equipment(self) -> str:
+        sizes = ", ".join(f"{width}x{height}" for width, height in self.frame_sizes)
+        return f"{sizes} from {', '.join(self.cameras)}" if self.cameras else sizes
+
     def covers(self, size: tuple[int, int], camera: str | None) -> bool:
         return size in self.frame_sizes and (not (camera and self.cameras) or camera in self.cameras)
 

@@ -15,6 +15,7 @@ from appliance.runtime.tensorrt_runner import TensorRtRunner
 class RuntimeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     backend: Literal["auto", "tensorrt", "onnxruntime"] = "auto"
     precision: Precision = "fp16"  # TensorRT's
+    profile: str = "orin-nano"  # for an engine that has to be built
     threads: Annotated[int, Meta(ge=1, le=64)] = 2  # ONNX Runtime's
 
 

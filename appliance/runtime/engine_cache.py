@@ -6,21 +6,22 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from appliance import places
 from appliance.errors import BackendError
 from appliance.outputs import staged
 from appliance.runtime.gpu import Gpu
-from appliance.runtime.profiles import CHECKOUT_ENGINES
 from appliance.runtime.runner import Precision
 
-_SYSTEM_STATE = Path("/var/lib/irispad")
 _MAGIC = b"irispad engine 1\n"
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("IRISPAD_ENGINE_DIR") or CHECKOUT_ENGINES:
+    if chosen := os.environ.get("IRISPAD_ENGINE_DIR"):
         return Path(chosen)
-    own = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "irispad")
-    return (_SYSTEM_STATE if _SYSTEM_STATE.exists() else own) / "engines"
+    in_checkout = places.shipped("pyproject.toml").exists()
+    return (
+        places.shipped("engines") if in_checkout and not places.shared_state() else places.state() / "engines"
+    )
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class CachedEngine:
     def write(self, plan: bytes) -> None:
         with staged(self.path) as draft:
             draft.write_bytes(self._header(plan) + plan)
+            draft.chmod(0o644)  # the service reads what a member of its group builds
 
     def _header(self, plan: bytes) -> bytes:
         return _MAGIC + hashlib.sha256(self.path.name.encode() + plan).digest()

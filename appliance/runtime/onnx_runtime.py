@@ -29,4 +29,4 @@ class OnnxRunner:
         return dict(zip(self._outputs, self._session.run(self._outputs, inputs), strict=True))
 
     def close(self) -> None:
-        del self._session
+        self._session = None

@@ -6,11 +6,9 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from appliance.errors import IrispadError
+from appliance.places import shipped
 from appliance.runtime.runner import Precision
 from appliance.toml_files import read_toml
-
-_SHIPPED = Path(__file__).with_name("build_profiles")  # where the wheel puts engines/profiles
-CHECKOUT_ENGINES = None if _SHIPPED.exists() else Path(__file__).parents[2] / "engines"
 
 
 class Profile(Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,8 +18,7 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def shipped_profiles() -> dict[str, Path]:
-    folder = CHECKOUT_ENGINES / "profiles" if CHECKOUT_ENGINES else _SHIPPED
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(shipped("engines/profiles").glob("*.toml"))}
 
 
 def read_profile(name: str) -> Profile:

@@ -1,63 +1,132 @@
-"""The capture loop: publishes one source's frames."""
+"""The capture loops: one that keeps a camera going, and one that plays a file."""
 
+import secrets
 import time
-from threading import Event
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import structlog
 import zmq
-from msgspec.structs import replace
 
-from appliance.sources.source import Source, Unreadable
-from appliance.wire.messages import encode
+from appliance.errors import IrispadError
+from appliance.service.process import Stop
+from appliance.service.systemd import Watchdog, notify
+from appliance.sources.camera_faults import CameraFaultError
+from appliance.sources.source import Picture, Source, Unreadable
+from appliance.wire.limits import MAX_NAME
+from appliance.wire.messages import Fault, FaultReport, encode
 from appliance.wire.sockets import RunDir, Socket, new_socket
 
 log = structlog.get_logger()
 
 _FRAMES_QUEUED = 8
+_REOPEN_EVERY = 0.5  # seconds
+_HEALED_AFTER = 1.5  # seconds of pictures: longer than a frozen camera takes to show it
 
 
-def capture(source: Source, run_dir: RunDir, stop: Event, fps: float | None = None) -> int:
-    """A file plays at its own rate, or at `fps`. Returns how many of its pictures were unreadable."""
-    sent = unreadable = 0
+@contextmanager
+def _connected(run_dir: RunDir) -> Iterator[Socket]:
     with zmq.Context() as context, new_socket(zmq.XPUB, _FRAMES_QUEUED, context) as socket:
         socket.linger = 500  # the last frame of a file still arrives
         socket.immediate = 1  # nothing queues up for a worker that is away
         socket.connect(run_dir.address("frames"))
-        if not source.live:
-            _await_worker(socket, stop)
-        log.info("capturing", source=source.name, live=source.live)
-        pace = _Pace(stop)
-        for sequence, frame in source.frames():
-            if isinstance(frame, Unreadable):
-                log.error("skipped", cause=str(frame.error))
-                unreadable += 1
-                continue
-            if not source.live:
-                pace.wait_for(sequence / fps if fps else frame.stream_time)
-                frame = replace(frame, sent_at=time.monotonic())
-            if stop.is_set():
+        yield socket
+
+
+def keep_capturing(
+    open_source: Callable[[], Source], names: Sequence[str], run_dir: RunDir, stop: Stop, wait: bool = False
+) -> None:
+    """Reopens the camera after any fault. One that has never worked is an error, unless we are to `wait`."""
+    watchdog, complaint = Watchdog(), None
+    with _connected(run_dir) as socket:
+        notify(READY=1, STATUS="opening the camera")
+        while not stop.asked:
+            try:
+                source, run = open_source(), secrets.token_hex(4)
+                for picture in source.pictures:
+                    if stop.asked or isinstance(picture, Unreadable):
+                        break
+                    socket.send(encode(source.frame(picture, run)))
+                    watchdog.feed()
+                    wait = True
+                    if complaint != "" and picture.time >= (_HEALED_AFTER if complaint else 0):
+                        complaint = ""
+                        size = f"{picture.image.shape[1]}x{picture.image.shape[0]}"
+                        log.info("capturing", sources=names, camera=picture.camera, size=size)
+                        notify(STATUS=f"capturing {size}")
+            except IrispadError as error:
+                if not wait:
+                    raise
+                fault = error.fault if isinstance(error, CameraFaultError) else Fault.UNUSABLE
+                for name in names:
+                    socket.send(
+                        encode(FaultReport(source=name[:MAX_NAME], fault=fault, detail=str(error)[:500]))
+                    )
+                if complaint != str(error):
+                    complaint = str(error)
+                    log.warning("camera fault", sources=names, fault=fault, detail=complaint)
+                    notify(STATUS=complaint)
+                watchdog.feed()
+                stop.wait(_REOPEN_EVERY)
+    log.info("stopped")
+
+
+def play(
+    open_source: Callable[[], Source],
+    run_dir: RunDir,
+    stop: Stop,
+    fps: float | None = None,
+    loop: bool = False,
+) -> int:
+    """At the file's own rate, or at `fps`. Returns how many of its pictures were unreadable."""
+    watchdog, source = Watchdog(), open_source()
+    sent = unreadable = 0
+    with _connected(run_dir) as socket:
+        notify(READY=1, STATUS="playing a file")
+        _await_worker(socket, stop, watchdog)
+        log.info("playing", source=source.name)
+        while True:
+            pace, run = _Pace(stop, fps), secrets.token_hex(4)
+            for picture in source.pictures:
+                if isinstance(picture, Unreadable):
+                    log.error("skipped", cause=str(picture.error))
+                    unreadable += 1
+                    continue
+                pace.wait_for(picture)
+                if stop.asked:
+                    break
+                socket.send(encode(source.frame(picture, run)))
+                watchdog.feed()
+                sent += 1
+            if stop.asked or not (loop and sent):
                 break
-            socket.send(encode(frame))
-            sent += 1
+            stop.wait(1 / (fps or 30))
+            source = open_source()
     log.info("stopped", frames=sent)
     return unreadable
 
 
-def _await_worker(socket: Socket, stop: Event) -> None:
+def _await_worker(socket: Socket, stop: Stop, watchdog: Watchdog) -> None:
     """Frames sent before the worker's subscription arrives would be lost."""
     if not socket.poll(1000):
         log.info("waiting for the worker")
-        while not (stop.is_set() or socket.poll(100)):
-            pass
+        while not (stop.asked or socket.poll(100)):
+            watchdog.feed()
 
 
 class _Pace:
-    def __init__(self, stop: Event) -> None:
-        self._stop = stop
+    def __init__(self, stop: Stop, fps: float | None) -> None:
+        self._stop, self._fps = stop, fps
         self._origin = -float("inf")
+        self._turns: Counter[str | None] = Counter()
 
-    def wait_for(self, seconds: float) -> None:
+    def wait_for(self, picture: Picture) -> None:
         """After a hiccup the schedule slips. Catching up would send a burst that no camera sends."""
+        due = picture.time if picture.due is None else picture.due
+        if self._fps:  # each source of a recording gets that rate
+            self._turns[picture.source] = max([self._turns[picture.source] + 1, *self._turns.values()])
+            due = self._turns[picture.source] / self._fps
         now = time.monotonic()
-        self._origin = max(self._origin, now - seconds - 0.005)
-        self._stop.wait(self._origin + seconds - now)
+        self._origin = max(self._origin, now - due - 0.005)
+        self._stop.wait(self._origin + due - now)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from appliance.wire.frame import Frame
 from appliance.wire.limits import MAX_SOURCES
 
-_IDLE = 10.0  # seconds after which a source gives its place up to a new one
+IDLE = 10.0  # seconds after which a source gives its place up to a new one
 _HELD = 1.0  # seconds for which a run keeps its name
 
 
@@ -21,7 +21,7 @@ class Roster:
     def admit(self, source: str, now: float) -> bool:
         if source not in self._last_seen and len(self._last_seen) >= MAX_SOURCES:
             quietest = min(self._last_seen, key=self._last_seen.__getitem__)
-            if now - self._last_seen[quietest] < _IDLE:
+            if now - self._last_seen[quietest] < IDLE:
                 return False
             del self._last_seen[quietest]
             self._forget(quietest)
@@ -34,6 +34,7 @@ class _Latest:
     run: str
     sequence: int
     live: bool
+    sent_at: float
     arrived_at: float
     displaced: str | None  # the run before
 
@@ -52,7 +53,7 @@ class Inbox:
         self.lost = 0
         self.dropped: Counter[str] = Counter()
         self._forget = forget
-        self._roster = Roster(self._evict)
+        self.roster = Roster(self._evict)
         self._slots: dict[str, Frame] = {}
         self._latest: dict[str, _Latest] = {}
 
@@ -61,7 +62,7 @@ class Inbox:
 
     def put(self, frame: Frame, now: float) -> str | None:
         """Returns the cause if the frame is refused."""
-        if not self._roster.admit(frame.source, now):
+        if not self.roster.admit(frame.source, now):
             return self.refuse("too_many_sources")
         latest, displaced = self._latest.get(frame.source), None
         if latest and latest.run == frame.run:
@@ -70,13 +71,17 @@ class Inbox:
             self.lost += frame.sequence - latest.sequence - 1
             displaced = latest.displaced
         elif latest:
+            if frame.sent_at < latest.sent_at - _HELD:  # an old run's frame, sent again, takes nothing over
+                return self.refuse("out_of_order")
             if latest.shuts_out(frame, now):
                 return self.refuse("name_in_use")
             displaced = latest.run
         self.received += 1
         if frame.source in self._slots:
             self.dropped["superseded"] += 1
-        self._latest[frame.source] = _Latest(frame.run, frame.sequence, frame.live, now, displaced)
+        self._latest[frame.source] = _Latest(
+            frame.run, frame.sequence, frame.live, min(frame.sent_at, now), now, displaced
+        )
         self._slots[frame.source] = frame  # a replaced frame keeps its place in the line
         return None
 
@@ -90,5 +95,5 @@ class Inbox:
         return self._slots.pop(next(iter(self._slots)))
 
     def _evict(self, source: str) -> None:
-        del self._latest[source]
+        self._latest.pop(source, None)
         self._forget(source)

@@ -5,39 +5,59 @@ import os
 import resource
 import signal
 import sys
-from threading import Event, Thread
+import time
+from threading import Thread
 
 import structlog
+from structlog.dev import ConsoleRenderer
+from structlog.processors import JSONRenderer, TimeStamper, add_log_level
+from structlog.typing import Processor
 
 SUPERVISED = "IRISPAD_SUPERVISED"  # set by `run` and `demo` for their children
+
+_NOTICE_A_STOP = 0.05  # seconds
+
+
+def supervised() -> bool:
+    return SUPERVISED in os.environ
 
 
 def prepare() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold eyes
-    level = logging.WARNING if SUPERVISED in os.environ else logging.INFO
+    level = logging.WARNING if supervised() else logging.INFO
+    # Either way values are quoted, so a name cannot forge a line or move the cursor.
+    style: list[Processor] = (
+        [TimeStamper("%H:%M:%S", utc=False), ConsoleRenderer(repr_native_str=True)]
+        if sys.stderr.isatty()
+        else [TimeStamper("iso"), JSONRenderer()]
+    )
     structlog.configure(
-        processors=[
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper("%H:%M:%S", utc=False),
-            # Values are quoted, so a name cannot forge a line or move the cursor.
-            structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty(), repr_native_str=True),
-        ],
+        processors=[add_log_level, *style],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=structlog.PrintLoggerFactory(sys.stderr),
     )
 
 
-def stop_event() -> Event:
-    """Set by Ctrl-C, by SIGTERM and, under supervision, by the parent's end, however it comes."""
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # From a thread, because the handler may have interrupted `stop.wait` while it held the lock.
-        signal.signal(number, lambda *_: Thread(target=stop.set).start())
+class Stop:
+    """Not an `Event`: on Python 3.10 that waits by the wall clock, which may be set back by hours."""
 
-    def follow_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        stop.set()
+    def __init__(self) -> None:
+        self.asked = False
 
-    if SUPERVISED in os.environ:
-        Thread(target=follow_parent, daemon=True).start()
-    return stop
+    def ask(self, *_: object) -> None:
+        self.asked = True
+
+    def wait(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while not self.asked and (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, _NOTICE_A_STOP))
+
+    @classmethod
+    def on_signals(cls) -> "Stop":
+        """Asked by Ctrl-C, by SIGTERM and, under supervision, by the parent's end, however it comes."""
+        stop = cls()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, stop.ask)
+        if supervised():
+            Thread(target=lambda: stop.ask(os.read(sys.stdin.fileno(), 1)), daemon=True).start()
+        return stop

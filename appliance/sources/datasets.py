@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from appliance.errors import IrispadError
+from appliance.sources import recordings
 from appliance.sources.images import IMAGE_SUFFIXES, files_in
 from appliance.sources.source import check_file, text_of
 from appliance.sources.video import VIDEO_SUFFIXES
 
 LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
-_MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES
+_MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {recordings.SUFFIX}
 _IS_ATTACK = {"bonafide": False, "live": False, "attack": True, "spoof": True}
 
 

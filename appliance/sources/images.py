@@ -98,8 +98,8 @@ def open_images(name: str, paths: Sequence[Path]) -> Source:
     def pictures() -> Iterator[Picture | Unreadable]:
         for index, path in enumerate(paths):
             try:
-                yield Picture(read_image(path), index / _FOLDER_FPS, text_of(path))
+                yield Picture(read_image(path), index, index / _FOLDER_FPS, text_of(path))
             except IrispadError as error:
-                yield Unreadable(text_of(path), error)
+                yield Unreadable(text_of(path), error, index)
 
     return Source(name, pictures(), length=len(paths))

@@ -1,7 +1,6 @@
 """What every source of frames has in common."""
 
 import os
-import secrets
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,8 +15,14 @@ from appliance.wire.limits import MAX_NAME
 @dataclass(frozen=True)
 class Picture:
     image: Image
+    sequence: int
     time: float  # seconds into the source
     path: str | None = None
+    source: str | None = None  # where one device or file holds several
+    camera: str | None = None
+    age: float = 0.0  # seconds that it waited in a camera's driver
+    due: float | None = None  # seconds into a recording, whose sources each keep their own `time`
+    recorded: Decision | None = None
 
 
 @dataclass(frozen=True)
@@ -26,11 +31,12 @@ class Unreadable:
 
     path: str
     error: IrispadError
+    sequence: int = 0
 
-    def decision(self, source: str, sequence: int, model: str) -> Decision:
+    def decision(self, source: str, model: str) -> Decision:
         return Decision(
             source=source,
-            sequence=sequence,
+            sequence=self.sequence,
             verdict=Verdict.UNDECIDED,
             reason=Reason.UNREADABLE,
             model=model,
@@ -46,30 +52,22 @@ class Source:
     name: str
     pictures: Iterator[Picture | Unreadable]
     live: bool = False
-    camera: str | None = None
     length: int | None = None  # in pictures; a video's own estimate
 
-    def frames(self) -> Iterator[tuple[int, Frame | Unreadable]]:
-        """Numbered as one run."""
-        run = secrets.token_hex(4)
-        for sequence, picture in enumerate(self.pictures):
-            if isinstance(picture, Unreadable):
-                yield sequence, picture
-                continue
-            yield (
-                sequence,
-                Frame.of(
-                    picture.image,
-                    source=self.name[:MAX_NAME],
-                    run=run,
-                    sequence=sequence,
-                    live=self.live,
-                    stream_time=picture.time,
-                    sent_at=time.monotonic(),
-                    camera=self.camera,
-                    path=picture.path,
-                ),
-            )
+    def frame(self, picture: Picture, run: str = "file") -> Frame:
+        if picture.recorded:  # a restart that was recorded is a restart again
+            run = f"{run}:{picture.recorded.run}"
+        return Frame.of(
+            picture.image,
+            source=(picture.source or self.name)[:MAX_NAME],
+            run=run[:MAX_NAME],
+            sequence=picture.sequence,
+            live=self.live,
+            stream_time=picture.time,
+            sent_at=max(time.monotonic() - picture.age, 0),
+            camera=picture.camera,
+            path=picture.path,
+        )
 
 
 def text_of(path: Path | str) -> str:

@@ -35,7 +35,7 @@ def _pictures(capture: cv2.VideoCapture, path: Path, length: int) -> Iterator[Pi
         while (read := capture.read())[0]:
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             count, time = count + 1, stamp if stamp > max(time, 0) else time + period
-            yield Picture(to_one_channel(read[1]), time)
+            yield Picture(to_one_channel(read[1]), count - 1, time)
     finally:
         capture.release()
     if count == 0:

@@ -8,18 +8,18 @@ from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries, Circle
 
 
-class _Word(str, Enum):
+class Word(str, Enum):
     def __str__(self) -> str:
         return str(self.value)
 
 
-class Verdict(_Word):
+class Verdict(Word):
     BONA_FIDE = "bona_fide"
     ATTACK = "attack"
     UNDECIDED = "undecided"
 
 
-class Reason(_Word):
+class Reason(Word):
     """Why a verdict is `undecided`."""
 
     NO_IRIS = "no_iris"

@@ -1,12 +1,12 @@
 """Requests, replies and the worker's status, and how every message becomes bytes."""
 
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from appliance.errors import IrispadError
-from appliance.wire.decision import Decision
+from appliance.wire.decision import Decision, Word
 from appliance.wire.frame import Count, Name, Pixels, Seconds
 from appliance.wire.geometry import Boundaries
 
@@ -23,10 +23,46 @@ class CheckRequest(Pixels, frozen=True, kw_only=True, tag_field="kind", tag="che
     boundaries: Boundaries | None = None
 
 
+class ReloadRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="reload"):
+    id: Count
+    deadline: float
+    model_dir: Annotated[str, Meta(max_length=4096)] | None = None  # else what the worker would start with
+
+
 class Reply(Struct, frozen=True, kw_only=True):
     id: int | None  # None where the request could not be read
     decision: Decision | None = None
+    model: str | None = None  # after a reload
     error: str | None = None
+
+
+class Fault(Word):
+    UNPLUGGED = "unplugged"
+    STALLED = "stalled"
+    FROZEN = "frozen"
+    UNUSABLE = "unusable"  # busy, forbidden, or without the mode that was asked for
+    SILENT = "silent"  # the worker's own finding: its capture has gone
+
+
+class FaultReport(Struct, frozen=True, kw_only=True, tag_field="kind", tag="fault"):
+    """What a capture process sends in place of frames."""
+
+    source: Name
+    fault: Fault
+    detail: Annotated[str, Meta(max_length=500)] = ""
+
+
+class SourceStatus(Struct, frozen=True, kw_only=True):
+    source: str
+    requested: bool  # its frames come as requests
+    live: bool
+    camera: str | None
+    width: int | None  # None until a frame has come
+    height: int | None
+    fps: float
+    silent_for: float  # seconds since its last frame or report
+    fault: Fault | None
+    detail: str | None
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -34,6 +70,8 @@ class Status(Struct, frozen=True, kw_only=True):
 
     model: str
     model_dir: str
+    starts_with: str  # the folder that a restart would load
+    commissioned: bool
     runtime: str
     sent_at: float
     received: int
@@ -41,10 +79,23 @@ class Status(Struct, frozen=True, kw_only=True):
     waiting: int
     dropped: dict[str, int]  # by cause
     lost: int  # frames that never arrived, seen as gaps in the sequence numbers
+    sources: list[SourceStatus]
+
+
+class _Tagged(Struct):
+    kind: str | None = None
 
 
 def encode(message: Struct) -> bytes:
     return msgspec.msgpack.encode((VERSION, message))
+
+
+def kind_of(data: bytes) -> str | None:
+    """None for a frame, and for whatever `decode` will refuse."""
+    try:
+        return decode(data, _Tagged).kind
+    except IrispadError:
+        return None
 
 
 def decode(data: bytes, kind: type[_Message]) -> _Message:

@@ -9,15 +9,13 @@ from typing import Literal
 import zmq
 
 from appliance.errors import IrispadError
-from appliance.wire.limits import MAX_PIXELS
+from appliance.places import SYSTEM_RUN, how_to_join
+from appliance.wire.limits import MAX_MESSAGE
 
 Socket = zmq.Socket[bytes]
 Endpoint = Literal["frames", "results", "requests"]
 
 DECISION, ACCEPTED, JUDGED, STATUS = b"decision", b"accepted", b"judged", b"status"
-
-_SYSTEM = Path("/run/irispad")
-_MAX_MESSAGE = MAX_PIXELS + 2**17
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class RunDir:
     @classmethod
     def find(cls, path: Path | str | None = None) -> "RunDir":
         """Creates the folder if it is missing, and refuses one that others can enter."""
-        chosen = path or os.environ.get("IRISPAD_RUN_DIR") or (_SYSTEM if _SYSTEM.exists() else None)
+        chosen = path or os.environ.get("IRISPAD_RUN_DIR") or (SYSTEM_RUN if SYSTEM_RUN.exists() else None)
         own = Path(os.environ.get("XDG_RUNTIME_DIR") or tempfile.gettempdir(), f"irispad-{os.getuid()}")
         folder = Path(chosen or own).absolute()
         if len(os.fsencode(folder / "requests")) > zmq.IPC_PATH_MAX_LEN:
@@ -45,11 +43,10 @@ class RunDir:
                 f"the socket folder {folder} is open to other users",
                 "Close it with `chmod o-rwx`, or set IRISPAD_RUN_DIR to a folder that does not exist yet",
             )
-        if not os.access(folder, os.X_OK) or (not chosen and folder.lstat().st_uid != os.getuid()):
-            raise IrispadError(
-                f"the socket folder {folder} belongs to someone else",
-                "Join its group, or set IRISPAD_RUN_DIR",
-            )
+        if not chosen and folder.lstat().st_uid != os.getuid():
+            raise IrispadError(f"the socket folder {folder} belongs to someone else", "Set IRISPAD_RUN_DIR")
+        if not os.access(folder, os.X_OK):
+            raise IrispadError(f"the socket folder {folder} is closed to you", how_to_join(folder))
         return cls(folder)
 
     def address(self, endpoint: Endpoint) -> str:
@@ -61,7 +58,7 @@ def new_socket(kind: int, capacity: int, context: "zmq.Context[Socket] | None" =
     socket: Socket = (context or zmq.Context.instance()).socket(kind)
     socket.hwm = capacity
     socket.linger = 0
-    socket.maxmsgsize = _MAX_MESSAGE
+    socket.maxmsgsize = MAX_MESSAGE
     return socket
 
 

@@ -72,9 +72,8 @@ def test_a_frozen_feed_is_not_accepted(judge, buffers):
 
 def test_a_frozen_feed_is_noticed_under_a_counter_and_a_codec(judge, tmp_path):
     stamped = [cv2.putText(LIVE.copy(), str(number), (5, 25), 0, 1, 255) for number in range(40)]
-    decisions = [
-        judge.judge(each) for _, each in open_video(write_video(tmp_path / "a.mp4", stamped, "mp4v")).frames()
-    ]
+    source = open_video(write_video(tmp_path / "a.mp4", stamped, "mp4v"))
+    decisions = [judge.judge(source.frame(picture)) for picture in source.pictures]
     assert (len(decisions), any(decision.accepted for decision in decisions)) == (40, False)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from appliance.decision.judge import Judge
+from appliance.deployment.engines import build_candidate
 from appliance.errors import BackendError, IrispadError
 from appliance.evaluation.agreement import Agreement, Scored
-from appliance.evaluation.engine_proof import build_candidate
 from appliance.fitting.samples import silent
 from appliance.model.folder import load_model
 from appliance.runtime.builder import build_plan

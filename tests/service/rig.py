@@ -1,5 +1,6 @@
 """A real worker process, and the other ends of its sockets."""
 
+import json
 import subprocess
 import time
 from contextlib import closing, contextmanager
@@ -36,6 +37,11 @@ class Rig:
         self.frames.send(encode(sent))
         return self.next(DECISION, Decision)
 
+    def log(self):
+        """Stops the worker."""
+        self.process.terminate()
+        return [json.loads(line) for line in self.process.stderr]
+
     def status(self):
         """One that was sent from now on, with nothing waiting."""
         now = time.monotonic() + 0.05
@@ -45,9 +51,11 @@ class Rig:
 
 
 @contextmanager
-def worker(run_dir, model_dir):
+def worker(run_dir, model_dir, *arguments):
     with (
-        running("worker", "--model", model_dir, stderr=subprocess.PIPE) as process,
+        running(
+            "worker", *(("--model", model_dir) if model_dir else ()), *arguments, stderr=subprocess.PIPE
+        ) as process,
         closing(Subscription(run_dir, DECISION, STATUS, capacity=10_000)) as results,
         new_socket(zmq.XPUB, 10_000) as frames,
     ):

@@ -1,18 +1,17 @@
-import cv2
 import numpy as np
 import pytest
 
 from appliance.errors import IrispadError
-from appliance.sources.camera import CameraSettings
-from appliance.sources.opening import open_source
+from appliance.sources.opening import open_replay
 from appliance.sources.source import Unreadable
 from tests.support import eye, fresh, write_image, write_video
 
 IMAGES = [fresh(eye().image, number) for number in range(20)]
 
 
-def frames_of(text, **settings):
-    return (frame for _, frame in open_source(str(text), CameraSettings(**settings)).frames())
+def frames_of(text):
+    source = open_replay(str(text))
+    return (each if isinstance(each, Unreadable) else source.frame(each) for each in source.pictures)
 
 
 def test_a_video_gives_its_frames_with_their_times(tmp_path):
@@ -46,42 +45,3 @@ def test_a_folder_goes_on_past_a_bad_file(tmp_path):
     bad, good = frames_of(tmp_path)
     assert isinstance(bad, Unreadable)
     assert (good.sequence, good.path) == (1, str(tmp_path / "2.png"))
-
-
-class VgaCamera:
-    """Stands in for the hardware. Like V4L2 it accepts any size, and stays at its own."""
-
-    def __init__(self, *_):
-        self.pictures = [cv2.cvtColor(IMAGES[0], cv2.COLOR_GRAY2BGR), IMAGES[0].astype(np.uint16) << 4]
-
-    def isOpened(self):
-        return True
-
-    def set(self, key, value):
-        return True
-
-    def get(self, key):
-        return {cv2.CAP_PROP_FRAME_WIDTH: 640, cv2.CAP_PROP_FRAME_HEIGHT: 480}[key]
-
-    def read(self):
-        return (True, self.pictures.pop()) if self.pictures else (False, None)
-
-    def release(self):
-        pass
-
-
-def test_a_camera_is_live_and_its_loss_is_an_error(monkeypatch):
-    monkeypatch.setattr(cv2, "VideoCapture", VgaCamera)
-    frames = frames_of("63", width=640)
-    for frame in (next(frames), next(frames)):
-        assert (frame.source, frame.live) == ("video63", True)
-        assert np.array_equal(frame.image, IMAGES[0])
-    with pytest.raises(IrispadError, match="stopped sending"):
-        next(frames)
-    with pytest.raises(IrispadError, match="gives width 640, not 1280"):
-        frames_of("63", width=1280)
-
-
-def test_a_missing_camera_says_so():
-    with pytest.raises(IrispadError, match="no camera at /dev/video63"):
-        frames_of("63")

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from appliance.errors import IrispadError
+from msgspec.structs import replace
+
+from appliance.errors import BackendError, IrispadError
 from appliance.evaluation.agreement import MOST_DRIFT, Agreement, Scored, cases_from, simulated_shots
 from appliance.fitting.samples import Progress
 from appliance.model.extractor import VggExtractor
 from appliance.model.model import Model
 from appliance.outputs import staged
 from appliance.runtime.builder import build_plan
+from appliance.runtime.choice import RuntimeSettings
 from appliance.runtime.engine_cache import CachedEngine
 from appliance.runtime.gpu import Gpu
 from appliance.runtime.precision import activation_peaks, with_precision
-from appliance.runtime.profiles import Profile
+from appliance.runtime.profiles import Profile, read_profile
+from appliance.runtime.runner import Precision
 from appliance.runtime.tensorrt_runner import TensorRtRunner
 from appliance.simulation.shot import Shot
 
@@ -41,6 +45,38 @@ class Candidate:
         place.write(self.plan)
 
 
+def has_engine(model: Model, precision: Precision) -> bool:
+    """One that loads, and gives the known answers."""
+    try:
+        model.start(RuntimeSettings("tensorrt", precision)).close()
+    except IrispadError:
+        return False
+    return True
+
+
+def ensure_engine(model: Model, settings: RuntimeSettings, progress: Progress) -> str:
+    """Builds the engine that these settings would run, if it is missing. Says what it found."""
+    if settings.backend == "onnxruntime":
+        return "No engine is needed: the settings choose the CPU."
+    try:
+        gpu = Gpu.find()
+    except BackendError as error:
+        if settings.backend == "tensorrt":
+            raise
+        return f"No engine is needed: {error.cause}."
+    place = CachedEngine.of(model.network, gpu, settings.precision)
+    if has_engine(model, settings.precision):
+        return f"{place.path} is up to date."
+    if settings.precision == "int8":
+        raise IrispadError(
+            "an INT8 engine needs frames of your camera",
+            "Run `irispad build-engine MODEL --precision int8 --calibration SOURCE`",
+        )
+    profile = replace(read_profile(settings.profile), precision=settings.precision)
+    build_candidate(model, gpu, profile, [], progress).install(place)
+    return f"Installed {place.path}"
+
+
 def build_candidate(
     model: Model, gpu: Gpu, profile: Profile, shots: Sequence[Shot], progress: Progress
 ) -> Candidate:
@@ -60,6 +96,7 @@ def build_candidate(
             gpu.trt, graph, profile, timings, lambda *steps: progress("Building the engine", *steps)
         )
         draft.write_bytes(timings)
+        draft.chmod(0o644)
 
     progress("Comparing it with ONNX Runtime", 0, 1)
     with closing(TensorRtRunner(gpu, plan, "candidate")) as runner:

@@ -1,0 +1,1 @@
+"""Putting the appliance, its models and its engines into service."""

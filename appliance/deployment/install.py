@@ -1,0 +1,77 @@
+"""Installs the systemd units, the service's user and folders, and example settings."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import appliance
+from appliance.errors import IrispadError
+from appliance.places import SYSTEM_SETTINGS, shipped
+
+_COMMAND = Path("/usr/local/bin/irispad")  # where the units look for it
+_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # from the units, by their hardening
+
+
+def install(root: Path) -> Iterator[str]:
+    """Yields a line for each thing done. Under any `root` but /, it only writes the files."""
+    command, real = Path(sys.executable).with_name("irispad"), root.resolve() == Path("/")
+    if real:
+        _check_installable(command)
+
+    def under_root(path: Path | str) -> Path:
+        target = root / Path(path).relative_to("/")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return target
+
+    source = shipped("systemd")
+    units = {f"/etc/systemd/system/{unit.name}": unit for unit in sorted(source.glob("irispad*"))}
+    ours = {
+        "/etc/sysusers.d/irispad.conf": source / "sysusers.conf",
+        "/etc/tmpfiles.d/irispad.conf": source / "tmpfiles.conf",
+    }
+    example = "jetson.toml" if Path("/etc/nv_tegra_release").exists() else "example.toml"
+    theirs = {
+        str(SYSTEM_SETTINGS): source / example,
+        str(SYSTEM_SETTINGS.with_name("cameras") / "door.toml"): source / "camera.toml",
+    }
+    os.umask(0o022)
+    for path, original in (units | ours | theirs).items():
+        if path in theirs and under_root(path).exists():
+            yield f"kept  {path}"
+        else:
+            shutil.copyfile(original, under_root(path))
+            yield f"wrote {path}"
+    if (link := under_root(_COMMAND)) != command:
+        link.unlink(missing_ok=True)
+        link.symlink_to(command)
+        yield f"linked {_COMMAND} to {command}"
+    if real:
+        _run("systemd-sysusers", "irispad.conf")
+        _run("systemd-tmpfiles", "--create", "irispad.conf")
+        _run("runuser", "--user", "irispad", "--", str(_COMMAND), "--version")
+        _run("systemctl", "daemon-reload")
+        yield "made the user irispad and its folders"
+
+
+def _check_installable(command: Path) -> None:
+    if os.geteuid():
+        raise IrispadError("installing needs root", f"Run `sudo {command} install`")
+    if not Path("/run/systemd/system").exists():
+        raise IrispadError(
+            "systemd does not run this machine", "Start `irispad worker` and `capture` yourself"
+        )
+    for path in (command, Path(sys.executable).resolve(), Path(appliance.__file__).resolve()):
+        if hidden := next((folder for folder in _HIDDEN if path.is_relative_to(folder)), None):
+            raise IrispadError(
+                f"{path} is under {hidden}, which the service may not see",
+                "Install irispad under /opt, as docs/deployment.md says",
+            )
+
+
+def _run(*command: str) -> None:
+    result = subprocess.run(command, capture_output=True, text=True, cwd="/")
+    if result.returncode:
+        raise IrispadError(f"`{' '.join(command)}` failed: {result.stderr.strip()[-300:]}")

@@ -1,0 +1,83 @@
+"""Prometheus metrics."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import asdict
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, start_http_server
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
+
+from appliance.errors import IrispadError
+from appliance.service.audit import Visit
+from appliance.wire.decision import Decision
+from appliance.wire.messages import Status
+
+_BUCKETS = (0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.033, 0.066, 0.125, 0.25, 1.0)
+
+
+class Metrics:
+    """A source's name is a label only while the worker serves it, so names cannot pile up."""
+
+    def __init__(self) -> None:
+        self.status: Status | None = None
+        self._registry = registry = CollectorRegistry()
+        self._verdicts = Counter(
+            "irispad_verdicts", "Frames and requests", ["verdict", "reason"], registry=registry
+        )
+        self._accepted = Counter(
+            "irispad_accepted", "Frames and requests that were accepted", registry=registry
+        )
+        self._visits = Counter(
+            "irispad_presentations", "Presentations that ended", ["verdict"], registry=registry
+        )
+        self._stages = Histogram(
+            "irispad_stage_seconds", "Time for a frame", ["stage"], buckets=_BUCKETS, registry=registry
+        )
+        ProcessCollector(registry=registry)
+        registry.register(self)
+
+    def decided(self, decision: Decision) -> None:
+        self._verdicts.labels(decision.verdict, decision.reason or "").inc()
+        self._accepted.inc(decision.accepted)
+        for stage, milliseconds in {**asdict(decision.timings_ms), "latency": decision.latency_ms}.items():
+            if milliseconds is not None and milliseconds >= 0:
+                self._stages.labels(stage).observe(milliseconds / 1000)
+
+    def ended(self, visit: Visit) -> None:
+        self._visits.labels(visit.verdict).inc()
+
+    def collect(self) -> Iterator[Metric]:
+        if (status := self.status) is None:
+            return
+        yield InfoMetricFamily(
+            "irispad", "What is judging", {"model": status.model, "runtime": status.runtime}
+        )
+        yield CounterMetricFamily("irispad_frames_received", "Frames that arrived", status.received)
+        yield CounterMetricFamily("irispad_frames_decided", "Frames that got a decision", status.decided)
+        dropped = CounterMetricFamily("irispad_frames_dropped", "Frames that got none", labels=["cause"])
+        for cause, count in {"superseded": 0, **status.dropped, "lost": status.lost}.items():
+            dropped.add_metric([cause], count)
+        up = GaugeMetricFamily("irispad_camera_up", "1 while frames come", labels=["source"])
+        fault = GaugeMetricFamily("irispad_camera_fault", "Why they do not", labels=["source", "fault"])
+        fps = GaugeMetricFamily("irispad_camera_fps", "Frames a second", labels=["source"])
+        for source in status.sources:
+            if not source.requested:
+                up.add_metric([source.source], source.fault is None)
+                fps.add_metric([source.source], source.fps)
+                if source.fault:
+                    fault.add_metric([source.source, source.fault], 1)
+        yield from (dropped, up, fault, fps)
+
+    @contextmanager
+    def served(self, address: str, port: int) -> Iterator["Metrics"]:
+        try:
+            server, _ = start_http_server(port, address, self._registry)
+        except OSError as error:
+            raise IrispadError(
+                f"cannot serve metrics on {address} port {port}: {error.strerror}", "Change [metrics]"
+            ) from error
+        with server:
+            try:
+                yield self
+            finally:
+                server.shutdown()

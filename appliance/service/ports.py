@@ -1,0 +1,65 @@
+"""The worker's ends of its three sockets."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+import zmq
+from msgspec import Struct
+
+from appliance.errors import IrispadError
+from appliance.wire.messages import encode
+from appliance.wire.sockets import Endpoint, RunDir, Socket, new_socket
+
+_FRAMES_QUEUED = 8
+_RESULTS_QUEUED = 32
+_REQUESTS_QUEUED = 2
+_FAREWELL_MS = 200  # for the last `undecided` to get out
+
+
+@dataclass(frozen=True)
+class Ports:
+    run_dir: RunDir
+    frames: Socket
+    results: Socket
+    requests: Socket
+
+    def publish(self, topic: bytes, message: Struct) -> None:
+        self.results.send_multipart([topic, encode(message)])
+
+    def check_reachable(self) -> None:
+        if not (self.run_dir.path / "frames").exists():  # a logout empties the user's runtime folder
+            raise IrispadError(f"the sockets in {self.run_dir.path} were deleted", "Start the worker again")
+
+
+@contextmanager
+def bound(run_dir: RunDir) -> Iterator[Ports]:
+    with ExitStack() as stack:
+        # A second bind would silently take the sockets over.
+        lock = stack.enter_context((run_dir.path / "worker.lock").open("w"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise IrispadError(
+                f"another worker is running at {run_dir.path}", "Stop it, or set IRISPAD_RUN_DIR"
+            ) from error
+        context = stack.enter_context(zmq.Context())  # closing it waits for lingering messages
+
+        def bind(kind: int, endpoint: Endpoint, capacity: int) -> Socket:
+            socket = stack.enter_context(new_socket(kind, capacity, context))
+            socket.linger = _FAREWELL_MS
+            try:
+                socket.bind(run_dir.address(endpoint))
+            except zmq.ZMQError as error:
+                raise IrispadError(
+                    f"cannot make the sockets in {run_dir.path}: {error.strerror}",
+                    "Leave them to the service, or set IRISPAD_RUN_DIR",
+                ) from error
+            return socket
+
+        results = bind(zmq.PUB, "results", _RESULTS_QUEUED)
+        requests = bind(zmq.ROUTER, "requests", _REQUESTS_QUEUED)
+        frames = bind(zmq.SUB, "frames", _FRAMES_QUEUED)
+        frames.subscribe(b"")
+        yield Ports(run_dir, frames, results, requests)

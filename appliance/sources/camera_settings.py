@@ -1,0 +1,49 @@
+"""What to ask of a camera, and how to cut its picture into sources."""
+
+from typing import Annotated, Literal
+
+import cv2
+from msgspec import Meta, Struct
+
+from appliance.errors import IrispadError
+from appliance.wire.frame import Image, Name
+from appliance.wire.limits import MAX_SIDE, MAX_SOURCES
+
+_Side = Annotated[int, Meta(ge=16, le=MAX_SIDE)]
+_Level = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class View(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Applied in this order."""
+
+    crop: tuple[_Level, _Level, _Side, _Side] | None = None  # left, top, width, height
+    rotate: Literal[0, 90, 180, 270] = 0  # clockwise
+    mirror: bool = False
+
+    def of(self, image: Image) -> Image:
+        if self.crop:
+            left, top, width, height = self.crop
+            if left + width > image.shape[1] or top + height > image.shape[0]:
+                raise IrispadError(
+                    f"the crop {list(self.crop)} goes beyond a picture of {image.shape[1]}x{image.shape[0]}",
+                    "Give it as [left, top, width, height]",
+                )
+            image = image[top : top + height, left : left + width]
+        if self.rotate:
+            image = cv2.rotate(image, _TURNS[self.rotate])
+        return cv2.flip(image, 1) if self.mirror else image
+
+
+class CameraSettings(View, frozen=True, kw_only=True):
+    """None leaves the driver's own choice."""
+
+    device: str | _Level | None = None  # for a `capture` that is given no SOURCE
+    format: Literal["GREY", "Y10", "Y12", "Y16", "YUYV", "MJPG"] | None = None
+    bits: Annotated[int, Meta(ge=8, le=16)] | None = None  # in use, of 16, where the format's name misleads
+    width: _Side | None = None
+    height: _Side | None = None
+    fps: Annotated[float, Meta(gt=0, le=1000)] | None = None
+    exposure: _Level | None = None  # V4L2 counts in 100 microseconds
+    gain: _Level | None = None
+    views: Annotated[dict[Name, View], Meta(max_length=MAX_SOURCES)] = {}  # each is a source of that name

@@ -1,0 +1,136 @@
+"""Recordings: the worker's `judged` messages, whole, in an MCAP file."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+import structlog
+from mcap.records import Chunk, Header, Message
+from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.writer import Writer
+
+from appliance.errors import IrispadError
+from appliance.sources.source import Picture, Source, check_file, text_of
+from appliance.wire.decision import Judged
+from appliance.wire.limits import MAX_MESSAGE
+from appliance.wire.messages import decode, encode
+
+log = structlog.get_logger()
+
+SUFFIX = ".mcap"
+FORMAT = 1
+
+_PROFILE = "irispad"
+_MAX_RECORD = 2 * MAX_MESSAGE
+
+
+class Recorder:
+    """Each frame is flushed as a chunk of its own, so a kill costs at most that frame.
+
+    The file is made, for its owner alone, when the first frame comes.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.frames = self.size = 0
+        self._file: IO[bytes] | None = None
+        self._epoch = time.time() - time.monotonic()  # read once, so that a step of the clock changes nothing
+
+    def __enter__(self) -> "Recorder":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._file:
+            with suppress(OSError), self._file:  # it opens without an index too
+                if not failure:
+                    self._writer.finish()  # type: ignore[no-untyped-call]
+                    self._file.flush()
+                    os.fsync(self._file.fileno())
+
+    def add(self, judged: Judged) -> None:
+        captured = round(1e9 * (self._epoch + judged.frame.sent_at))
+        try:
+            file = self._file or self._start()
+            self._writer.add_message(self._channel, captured, encode(judged), captured, self.frames)
+            file.flush()
+        except OSError as error:
+            raise IrispadError(
+                f"cannot write {self.path}: {error.strerror}", f"Its first {self.frames} frames will open"
+            ) from error
+        self.frames, self.size = self.frames + 1, file.tell()
+
+    def _start(self) -> IO[bytes]:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.unlink(missing_ok=True)  # another's handle on an old file must not read the new one
+        self._file = os.fdopen(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
+        self._writer = Writer(self._file, chunk_size=1)
+        self._writer.start(f"{_PROFILE}/{FORMAT}")
+        self._channel = self._writer.register_channel("judged", "msgpack", schema_id=0)
+        return self._file
+
+
+def open_recording(path: Path, name: str | None = None) -> Source:
+    """With a `name`, its first source is called that, and any other has it as a prefix."""
+    check_file(path)
+
+    def pictures() -> Iterator[Picture]:
+        first = None
+        for judged in read_recording(path):
+            frame = judged.frame
+            first = first or frame
+            renamed = name and (name if frame.source == first.source else f"{name}-{frame.source}")
+            yield Picture(
+                frame.image,
+                frame.sequence,
+                frame.stream_time,
+                path=frame.path,
+                source=renamed or frame.source,
+                camera=frame.camera,
+                due=frame.sent_at - first.sent_at,
+                recorded=judged.decision,
+            )
+
+    return Source(text_of(path.stem), pictures())
+
+
+def read_recording(path: Path) -> Iterator[Judged]:
+    """One that was cut short gives its frames up to the cut. Damage anywhere else is an error."""
+    size, count = check_file(path), 0
+    with path.open("rb") as file:
+        records = StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records
+        try:
+            for record in records:
+                if isinstance(record, Header):
+                    _check_profile(path, record.profile)
+                for message in _messages(record):
+                    yield decode(message.data, Judged)
+                    count += 1
+        except IrispadError:
+            raise
+        except Exception as error:  # mcap, zstandard and struct each have their own
+            if file.tell() < size:
+                where = f"damaged after {count} frames" if count else "damaged, or is not a recording"
+                raise IrispadError(f"{path} is {where}") from error
+            log.warning("the recording was cut short", path=text_of(path), frames=count)
+    if not count:
+        raise IrispadError(f"{path} holds no whole frame")
+
+
+def _messages(record: object) -> list[Message]:
+    if isinstance(record, Chunk) and record.uncompressed_size > _MAX_RECORD:
+        raise ValueError("a chunk is larger than any frame")
+    records = breakup_chunk(record, validate_crc=True) if isinstance(record, Chunk) else [record]
+    return [each for each in records if isinstance(each, Message)]
+
+
+def _check_profile(path: Path, profile: str) -> None:
+    name, _, version = profile.partition("/")
+    if name != _PROFILE:
+        raise IrispadError(f"{path} is an MCAP file, but not one that `irispad record` wrote")
+    if version != str(FORMAT):
+        raise IrispadError(
+            f"{path} has format {version}; this irispad reads format {FORMAT}", "Upgrade irispad"
+        )

@@ -1,0 +1,99 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
+import msgspec
+import pytest
+
+from appliance.client import Client
+from appliance.deployment.activation import activate
+from appliance.errors import IrispadError
+from appliance.fitting.samples import silent
+from appliance.model.folder import STARTER, load_model, save_model
+from appliance.runtime.choice import AUTO
+from appliance.wire.decision import Verdict
+from tests.service.rig import LIVE, PRINT, camera, worker
+from tests.support import frame, irispad, json_lines, running
+
+
+@pytest.fixture
+def variant(model, tmp_path):
+    def save(name, margins=model.known_margins, **changes):
+        fitted_on = msgspec.structs.replace(model.fitted_on, **{"people": 5 + len(name)} | changes)
+        return save_model(replace(model, fitted_on=fitted_on, known_margins=margins), tmp_path / name)
+
+    return save
+
+
+def test_a_model_is_swapped_in_and_out_and_outlives_its_folder_and_the_worker(run_dir, model, variant, state):
+    second = variant("second")
+    with worker(run_dir, None) as rig:
+        assert not rig.status().commissioned
+        assert "no previous model" in irispad("activate", "--previous").stderr
+        for arguments, expected in (
+            ([model.folder], model),
+            ([second.folder], second),
+            (["--previous"], model),
+        ):
+            assert json_lines(irispad("activate", *arguments, "--json")) == [
+                {"model": expected.id, "running": True, "pinned_to": None}
+            ]
+            assert rig.status().model == expected.id
+        shutil.rmtree(second.folder)
+        assert activate(None, AUTO, silent).model == second.id
+    with worker(run_dir, None) as rig:
+        assert rig.decide(frame(LIVE)).model == second.id
+
+
+def test_without_a_worker_the_link_moves(run_dir, model, state):
+    assert not activate(model.folder, AUTO, silent).running
+    assert load_model(state / "current").id == model.id
+
+
+def test_the_old_model_stays_if_the_new_one_is_unfit(rig, model, variant, state):
+    unfit = {
+        "known-answer": variant("wrong", [margin + 1 for margin in model.known_margins]).folder,
+        "fitted on 320x240, and left gives 640x480": variant("small", frame_sizes=((320, 240),)).folder,
+        "from Theirs, and left gives 640x480 from Ours": variant("other", cameras=("Theirs",)).folder,
+        "not commissioned": STARTER,
+        "does not exist": state / "gone",
+    }
+    for sequence, (cause, folder) in enumerate(unfit.items()):
+        rig.decide(frame(LIVE, 2 * sequence, camera="Ours"))
+        with pytest.raises(IrispadError, match=cause):
+            activate(folder, AUTO, silent)
+        with Client() as client, pytest.raises(IrispadError, match=f"keeps its model.*{cause}"):
+            client.reload(folder)
+        decision = rig.decide(frame(LIVE, 2 * sequence + 1, camera="Ours"))
+        assert (decision.model, decision.verdict) == (model.id, Verdict.BONA_FIDE)
+    assert not list(state.iterdir())
+
+
+def test_a_reload_clears_trust_and_keeps_suspicion(rig, model):
+    for sequence in range(8):
+        trusted = rig.decide(frame(LIVE, sequence))
+        rig.decide(frame(PRINT, sequence, source="right"))
+    assert (trusted.accepted, model.id in irispad("reload").stdout) == (True, True)
+    assert not rig.decide(frame(LIVE, 8)).accepted
+    assert rig.decide(frame(LIVE, 8, source="right")).presentation.verdict is Verdict.ATTACK
+
+
+def test_a_worker_that_names_its_model_is_swapped_with_a_warning(rig, model, variant):
+    assert f"restart will bring back {model.folder}" in irispad("activate", variant("new").folder).stderr
+    assert "a restart would load" in irispad("doctor").stdout
+    assert activate(None, AUTO, silent).model == model.id
+
+
+def test_commissioning_from_the_stream_names_the_camera_and_stores_no_picture(run_dir, tmp_path):
+    arguments = ("commission", "stream", "--seconds", 0.3, "--allow-thin", "--out", tmp_path / "model")
+    with (
+        worker(run_dir, None),
+        camera(run_dir, camera="Ours"),
+        running(
+            *arguments, stdin=subprocess.PIPE, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL
+        ) as process,
+    ):
+        errors = process.communicate("\n", timeout=120)[1]
+    assert (process.returncode, "Person 1 of 1: press Enter" in errors) == (0, True)
+    assert load_model(tmp_path / "model").fitted_on.cameras == ("Ours",)
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]

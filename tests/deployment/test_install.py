@@ -1,0 +1,72 @@
+import shutil
+import subprocess
+
+import pytest
+
+from appliance.cli.settings import read_settings
+from tests.support import ROOT, irispad
+
+UNITS = ("irispad-worker.service", "irispad-engine.service", "irispad-capture@door.service")
+needs_systemd = pytest.mark.skipif(
+    not shutil.which("systemd-analyze"), reason="systemd-analyze is not installed"
+)
+
+
+def test_installing_again_renews_the_units_and_keeps_the_settings(tmp_path):
+    settings, unit = (
+        tmp_path / "etc/irispad/cameras/door.toml",
+        tmp_path / "etc/systemd/system/irispad.target",
+    )
+    assert irispad("install", "--root", tmp_path).returncode == 0
+    assert read_settings(settings).camera.device == "/dev/video0"
+    assert (tmp_path / "usr/local/bin/irispad").is_file()
+    for path in (settings, unit):
+        path.write_text("# mine")
+    assert irispad("install", "--root", tmp_path).returncode == 0
+    assert (settings.read_text(), unit.read_text()) == (
+        "# mine",
+        (ROOT / "systemd/irispad.target").read_text(),
+    )
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "systemd").glob("*.toml")), ids=lambda path: path.name)
+def test_the_examples_read_with_their_comments_taken_up(path, tmp_path):
+    lines = path.read_text().splitlines()
+    (tmp_path / "all.toml").write_text(
+        "\n".join(
+            line[2:] if line.startswith("# [") or (line.startswith("# ") and " = " in line) else line
+            for line in lines
+        )
+    )
+    assert read_settings(path).model is read_settings(tmp_path / "all.toml").model is None
+
+
+@pytest.fixture
+def units(tmp_path):
+    """`verify` wants the program to exist."""
+    for unit in (ROOT / "systemd").glob("irispad*"):
+        (tmp_path / unit.name).write_text(unit.read_text().replace("/usr/local/bin/irispad", "/bin/true"))
+    return tmp_path
+
+
+@needs_systemd
+@pytest.mark.parametrize("unit", [*UNITS, "irispad.target"])
+def test_systemd_finds_no_fault(units, unit):
+    result = subprocess.run(
+        ["systemd-analyze", "verify", "--recursive-errors=no", units / unit], capture_output=True, text=True
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@needs_systemd
+@pytest.mark.parametrize(("unit", "threshold"), [*zip(UNITS, (25, 25, 15), strict=True)])
+def test_systemd_finds_each_service_hardened(units, unit, threshold):
+    command = ["systemd-analyze", "security", "--offline=true", f"--threshold={threshold}", units / unit]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-100:]
+
+
+def test_without_a_gpu_the_engine_unit_has_nothing_to_do(tmp_path):
+    (tmp_path / "cpu.toml").write_text('[runtime]\nbackend = "onnxruntime"')
+    result = irispad("prepare-engine", "--config", tmp_path / "cpu.toml")
+    assert (result.returncode, "No engine is needed" in result.stdout) == (0, True)

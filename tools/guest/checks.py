@@ -1,0 +1,244 @@
+"""Runs as root in the guest that `run` boots, and nowhere else: it installs services and sets the clock."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.request import urlopen
+
+from appliance.client import Client
+from appliance.errors import WorkerUnavailableError
+from appliance.sources.recordings import read_recording
+from appliance.wire.messages import Fault, SourceStatus, Status
+
+CAPTURE, WORKER = "irispad-capture@door", "irispad-worker"
+VIVID = "modprobe vivid n_devs=1 node_types=0x1 num_inputs=1 input_types=0"
+PATIENCE = 90  # seconds: emulation is some twenty times slower than the host
+VGA = "width = 640\nheight = 480\nfps = 10\n"
+
+
+def sh(command: str, user: str = "root", status: int = 0) -> str:
+    result = subprocess.run(
+        ["runuser", "--user", user, "--", "sh", "-c", command], capture_output=True, text=True, cwd="/"
+    )
+    assert result.returncode == status, f"{command}: {result.returncode}\n{result.stdout}{result.stderr}"
+    return result.stdout + result.stderr
+
+
+def until(holds: Callable[[Status], object]) -> float:
+    """How many seconds it took the worker's status to show it."""
+    start = time.monotonic()
+    while time.monotonic() - start < PATIENCE:
+        with suppress(WorkerUnavailableError):
+            if holds(Client(patience=2).status()):
+                return time.monotonic() - start
+    raise AssertionError(f"it never came: {Client().status()}")
+
+
+def source(status: Status, name: str = "door") -> SourceStatus | None:
+    return next((each for each in status.sources if each.source == name), None)
+
+
+def flowing(name: str = "door") -> float:
+    """Until a frame that was captured from now on is judged, and is not stale."""
+    start = time.monotonic()
+    while time.monotonic() - start < PATIENCE:
+        with suppress(WorkerUnavailableError):
+            for decision in Client().decisions():
+                if decision.source == name and (decision.sent_at or 0) > start and decision.reason != "stale":
+                    return time.monotonic() - start
+                assert time.monotonic() - start < PATIENCE, decision
+    raise AssertionError("no frame was judged")
+
+
+def noticed(fault: Fault) -> float:
+    return until(lambda status: (door := source(status)) and door.fault is fault)
+
+
+def set_camera(settings: str) -> None:
+    Path("/etc/irispad/cameras/door.toml").write_text(f'[camera]\ndevice = "/dev/video0"\n{settings}')
+    sh(f"systemctl restart {CAPTURE}")
+
+
+def main_pid(unit: str) -> int:
+    return int(sh(f"systemctl show --value --property MainPID {unit}"))
+
+
+def journal(unit: str) -> list[dict[str, object]]:
+    lines = sh(f"journalctl --quiet --output cat _SYSTEMD_UNIT={unit}.service").splitlines()
+    return [json.loads(line) for line in lines if not line.startswith("The worker runs")]
+
+
+def installs_and_waits_for_its_camera() -> str:
+    sh("/opt/irispad/bin/irispad install")
+    with Path("/etc/irispad/irispad.toml").open("a") as settings:
+        settings.write("port = 9464\n[worker]\nmax_age_ms = 1000\n")
+    Path("/etc/irispad/cameras/door.toml").write_text(f"[camera]\ndevice = 0\n{VGA}")
+    sh(f"systemctl enable --now irispad.target {CAPTURE}")
+    noticed(Fault.UNPLUGGED)
+    sh(VIVID)
+    flowing()
+    return sh(f"systemctl is-active irispad.target irispad-engine {WORKER} {CAPTURE}").replace("\n", " ")
+
+
+def every_format_gives_the_same_picture() -> str:
+    sh("useradd --create-home --groups irispad member && useradd outsider")
+    means = {}
+    for name in ("GREY", "Y10", "Y12", "Y16", "YUYV"):
+        set_camera(f'format = "{name}"\n{VGA}')
+        flowing()
+        assert f"'{name:<4}'" in sh("v4l2-ctl --get-fmt-video")
+        sh("irispad record --force --seconds 1 /home/member/bars.mcap", "member")
+        frame = next(read_recording(Path("/home/member/bars.mcap"))).frame
+        assert (frame.width, frame.height, frame.live, frame.camera) == (640, 480, True, "vivid-000-vid-cap")
+        means[name] = round(float(frame.image[200:].mean()), 1)
+    assert max(means.values()) - min(means.values()) < 15, means
+    return f"mean greys {means}"
+
+
+def controls_are_read_back_and_views_are_cut() -> str:
+    set_camera('format = "MJPG"')
+    noticed(Fault.UNUSABLE)
+    assert "not MJPG" in sh(f"systemctl show --property StatusText {CAPTURE}")
+    sh("v4l2-ctl --set-ctrl gain_automatic=0")
+    views = (
+        "[camera.views.a]\ncrop = [0, 0, 320, 480]\n[camera.views.b]\ncrop = [320, 0, 320, 480]\nrotate = 90"
+    )
+    set_camera(f"gain = 77\n{VGA}{views}")
+    flowing("a")
+    flowing("b")
+    assert "77" in sh("v4l2-ctl --get-ctrl gain")
+    sizes = {each.source: (each.width, each.height) for each in Client().status().sources}
+    assert (sizes["a"], sizes["b"]) == ((320, 480), (480, 320))
+    set_camera(f'format = "GREY"\n{VGA}')
+    flowing()
+    return "MJPG refused, gain set, two sources from one sensor"
+
+
+def camera_faults_heal() -> str:
+    pid, found = main_pid(CAPTURE), []
+    for fault, cause, cure in (
+        (Fault.STALLED, "percentage_of_dropped_buffers=100", "v4l2-ctl -c percentage_of_dropped_buffers=0"),
+        (Fault.FROZEN, "osd_text_mode=2", "v4l2-ctl -c osd_text_mode=0"),
+        (Fault.UNPLUGGED, "disconnect=1", f"sleep 1; rmmod vivid || (sleep 3; rmmod vivid); {VIVID}"),
+    ):
+        sh(f"v4l2-ctl -c {cause}")
+        seconds = noticed(fault)
+        assert seconds < 2, (fault, seconds)
+        sh(cure)
+        healed = until(lambda status: (door := source(status)) and not door.fault)
+        flowing()
+        found.append(f"{fault} noticed in {seconds:.1f} s, healed in {healed:.1f} s")
+    assert main_pid(CAPTURE) == pid
+    return "; ".join(found)
+
+
+def a_paused_capture_sends_its_old_buffers_as_old() -> str:
+    pid, decisions = main_pid(CAPTURE), Client().decisions()
+    next(decisions)
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(3)
+    woken_at = time.monotonic()
+    os.kill(pid, signal.SIGCONT)
+    stale = 0
+    for decision in decisions:
+        stale += decision.reason == "stale" and (decision.latency_ms or 0) > 2000
+        if (decision.sent_at or 0) > woken_at:
+            break
+    assert stale
+    return f"{stale} stale"
+
+
+def killed_and_hung_processes_come_back() -> str:
+    found = []
+    for unit in (WORKER, CAPTURE):
+        for number in (signal.SIGKILL, signal.SIGSTOP):
+            pid = main_pid(unit)
+            os.kill(pid, number)
+            found.append(f"{unit} {number.name} {flowing():.0f} s")
+            assert main_pid(unit) != pid
+    return ", ".join(found)
+
+
+def a_step_of_the_clock_changes_nothing() -> str:
+    pids = main_pid(WORKER), main_pid(CAPTURE)
+    for step in ("-1 day", "+2 days"):
+        decisions = Client().decisions()
+        before = next(decisions)
+        sh(f"date --set '{step}'")
+        after = [next(decisions) for _ in range(30)]
+        assert {(each.run, each.reason) for each in after} == {(before.run, before.reason)}
+    assert (main_pid(WORKER), main_pid(CAPTURE)) == pids
+    return "a day back, two days on"
+
+
+def only_members_get_in() -> str:
+    for command in ("watch", "record /tmp/x.mcap", "capture simulator", "activate /srv/vga"):
+        assert "Join the group irispad" in sh(f"irispad {command}", "outsider", status=2)
+    assert "another worker" in sh("irispad worker", "member", status=2)
+    return "an outsider is told which group to join, and a second worker is refused"
+
+
+def a_member_changes_the_model() -> str:
+    pid, ids = main_pid(WORKER), []
+    sh("systemctl restart irispad.target")
+    flowing()
+    assert main_pid(WORKER) != pid
+    pid = main_pid(WORKER)
+    assert "no usable frame" in sh(
+        "echo | irispad commission stream --seconds 1 --allow-thin --out ~member/bars", "member", status=2
+    )
+    for argument in ("~member/vga", "~member/vga-2", "--previous"):
+        sh(f"umask 077; cp -r /srv/* ~member/; irispad activate {argument}", "member")
+        ids.append(Client().status().model)
+    assert ids[0] == ids[2] != ids[1]
+    sh("ln -sfn /nowhere /var/lib/irispad/current")
+    sh(f"systemctl reload {WORKER}", status=1)
+    assert Client().status().model == ids[0]
+    sh(f"ln -sfn models/{ids[1]} /var/lib/irispad/current && systemctl reload {WORKER}")
+    assert (Client().status().model, main_pid(WORKER)) == (ids[1], pid)
+    findings = sh("irispad doctor", "member")
+
+    set_camera("width = 320\nheight = 180\nfps = 10")
+    flowing()
+    assert "door gives 320x180" in sh("irispad activate --previous", "member", status=2)
+    return f"\n{findings}"
+
+
+def it_can_be_seen() -> str:
+    with urlopen("http://127.0.0.1:9464/metrics") as response:
+        assert b'irispad_camera_up{source="door"} 1.0' in response.read()
+    events = {str(line["event"]) for unit in (WORKER, CAPTURE) for line in journal(unit)}
+    assert {"ready", "reloaded", "reload refused", "camera fault", "capturing"} <= events
+    assert "Max core file size        0 " in Path(f"/proc/{main_pid(WORKER)}/limits").read_text()
+    return f"metrics, and JSON logs of {sorted(events)}"
+
+
+def main() -> None:
+    assert "systemd.unit=checks.service" in Path("/proc/cmdline").read_text(), "this is not the guest"
+    try:
+        for check in (
+            installs_and_waits_for_its_camera,
+            every_format_gives_the_same_picture,
+            controls_are_read_back_and_views_are_cut,
+            camera_faults_heal,
+            a_paused_capture_sends_its_old_buffers_as_old,
+            killed_and_hung_processes_come_back,
+            a_step_of_the_clock_changes_nothing,
+            only_members_get_in,
+            a_member_changes_the_model,
+            it_can_be_seen,
+        ):
+            print(f"ok  {check.__name__.replace('_', ' ')}: {check()}")
+    except Exception:
+        print(sh("journalctl --no-pager --lines 40 --unit 'irispad*'"))
+        raise
+    print("ALL CHECKS PASSED")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,227 @@
+#!/usr/bin/env python3
+"""Kills, floods and soaks a private worker and its capture processes, on simulated eyes and attacks."""
+
+import appliance.cli  # noqa: F401, I001  (first, so that the libraries load as they do in the command)
+
+import argparse
+import itertools
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Thread
+
+import cv2
+import numpy as np
+import psutil
+import zmq
+
+from appliance.client import Client
+from appliance.service.process import Stop
+from appliance.simulation import clips
+from appliance.simulation.attacks import RENDERERS
+from appliance.wire.decision import Decision
+from appliance.wire.frame import Frame, Image
+from appliance.wire.messages import Status, decode, encode
+from appliance.wire.sockets import DECISION, RunDir, Subscription, new_socket
+
+PATIENCE = 30.0
+
+
+@dataclass
+class Bench:
+    folder: Path
+    model: Path
+    eyes: list[Image]
+    processes: dict[str, psutil.Popen] = field(default_factory=dict)
+
+    def start(self, name: str) -> None:
+        """The worker, or a capture of the clip of that name."""
+        arguments = (
+            ["worker", f"--model={self.model}"]
+            if name == "worker"
+            else ["capture", "--loop", str(self.folder / f"{name}.avi")]
+        )
+        self.processes[name] = psutil.Popen(
+            [sys.executable, "-m", "appliance", *arguments], stderr=subprocess.DEVNULL
+        )
+
+    def kill(self, name: str) -> None:
+        process = self.processes.pop(name)
+        process.kill()
+        process.wait()
+
+    @contextmanager
+    def feeding(self, source: str, fps: float, age: float = 0) -> Iterator[None]:
+        """Live eyes, each sent `age` seconds late."""
+        stop = Stop()
+
+        def feed() -> None:
+            with new_socket(zmq.PUB, 8) as socket:
+                socket.connect(RunDir.find().address("frames"))
+                start = time.monotonic()
+                for sequence, image in enumerate(itertools.cycle(self.eyes)):
+                    stop.wait(start + sequence / fps - time.monotonic())
+                    if stop.asked:
+                        return
+                    now = time.monotonic()
+                    times = {"stream_time": now - start, "sent_at": now - age}
+                    socket.send(
+                        encode(
+                            Frame.of(image, source=source, run="fed", sequence=sequence, live=True, **times)
+                        )
+                    )
+
+        thread = Thread(target=feed)
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.ask()
+            thread.join()
+
+
+@contextmanager
+def bench(model: Path) -> Iterator[Bench]:
+    script = list(itertools.islice(clips.door(seed=0), sum(frames for _, frames in clips.SCRIPT)))
+    eyes = [image for n, image in enumerate(script[:64]) if clips.truth_at(n) == clips.LIVE]
+    attacks = [image for n, image in enumerate(script) if clips.truth_at(n) in RENDERERS]
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, images in {"eye": eyes, "attack": attacks, "door": script}.items():
+            codec = cv2.VideoWriter.fourcc(*"Y800")
+            writer = cv2.VideoWriter(f"{scratch}/{name}.avi", codec, clips.FPS, images[0].shape[::-1], False)
+            for image in images:
+                writer.write(image)
+            writer.release()
+        made = Bench(Path(scratch), model, eyes)
+        try:
+            yield made
+        finally:
+            for name in list(made.processes):
+                made.kill(name)
+
+
+def decisions(seconds: float) -> Iterator[Decision]:
+    """As the worker publishes them, with none of the client's own checks."""
+    end = time.monotonic() + seconds
+    with closing(Subscription(RunDir.find(), DECISION, capacity=10_000)) as results:
+        while message := time.monotonic() < end and results.receive(end - time.monotonic()):
+            yield decode(message[1], Decision)
+
+
+def kills(bench: Bench, times: int) -> dict[str, object]:
+    """Each process, `times` over, in random order and at random moments."""
+    rng, names = random.Random(0), ["worker", "eye", "attack"]
+    for name in names:
+        bench.start(name)
+    accepted: Counter[str] = Counter()
+    decided: Counter[str] = Counter()
+    delays: dict[str, list[float]] = {name: [] for name in names}
+    oldest = 0.0
+
+    def watch(until: Callable[[Decision], bool]) -> None:
+        nonlocal oldest
+        for decision in stream:
+            decided[decision.source] += 1
+            accepted[decision.source] += decision.accepted
+            oldest = max(
+                oldest, decision.accepted * ((decision.latency_ms or 0) - (decision.timings_ms.total or 0))
+            )
+            if until(decision):
+                return
+
+    with bench.feeding("stale", 10, age=0.3):
+        stream = decisions(PATIENCE * (1 + 3 * times))
+        watch(lambda decision: decision.accepted)
+        for name in rng.sample(names * times, 3 * times):
+            moment = time.monotonic() + rng.uniform(0, 0.6)
+            watch(lambda _: time.monotonic() > moment)  # noqa: B023
+            bench.kill(name)
+            killed_at = time.monotonic()
+            bench.start(name)
+            watch(lambda each: name in ("worker", each.source) and (each.sent_at or 0) > killed_at)  # noqa: B023
+            delays[name].append(time.monotonic() - killed_at)
+    return {
+        "decided": dict(decided),
+        "accepted": dict(accepted),
+        "longest wait of an accepted frame, ms": round(oldest),
+        "median seconds to the next decision": {
+            name: round(float(np.median(each)), 2) for name, each in delays.items()
+        },
+        "most seconds to the next decision": {name: round(max(each), 2) for name, each in delays.items()},
+    }
+
+
+def flood(bench: Bench, seconds: float) -> dict[str, object]:
+    """One source, ten times faster than the worker judges it."""
+    bench.start("worker")
+    Client(patience=PATIENCE).status()
+    with bench.feeding("calm", clips.FPS):
+        frame_ms = float(np.median([each.timings_ms.total or 0 for each in decisions(2)]))
+    with bench.feeding("flood", 10 * 1000 / frame_ms):
+        time.sleep(1)
+        before, memory = Client().status(), bench.processes["worker"].memory_info().rss
+        latencies = [each.latency_ms or 0 for each in decisions(seconds)]
+        after, grown = Client().status(), bench.processes["worker"].memory_info().rss - memory
+    offered = after.received + after.lost - before.received - before.lost
+    return {
+        "ms a frame": round(frame_ms, 1),
+        "frames offered for each one decided": round(offered / (after.decided - before.decided), 1),
+        "latency, ms, median and p99": np.percentile(latencies, [50, 99]).round(1).tolist(),
+        "memory grown, MB": round(grown / 1e6, 2),
+        "unaccounted for": _unaccounted(after),
+    }
+
+
+def soak(bench: Bench, seconds: float) -> dict[str, object]:
+    """People and attacks in turn, with a client that comes, asks and goes every second."""
+    for name in ("worker", "door"):
+        bench.start(name)
+    Client(patience=PATIENCE).status()
+
+    def usage_after(seconds: float) -> dict[str, tuple[int, int]]:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            with Client(patience=PATIENCE) as client:
+                client.check(bench.eyes[0], source="asker", timeout=PATIENCE)
+                client.status()
+            time.sleep(1)
+        return {name: (each.memory_info().rss, each.num_fds()) for name, each in bench.processes.items()}
+
+    warm, last, status = usage_after(seconds / 10), usage_after(seconds), Client().status()
+    return {
+        "decided": f"{status.decided} of {status.received}",
+        "unaccounted for": _unaccounted(status),
+        "memory grown, MB": {name: round((last[name][0] - warm[name][0]) / 1e6, 2) for name in warm},
+        "descriptors gained": {name: last[name][1] - warm[name][1] for name in warm},
+    }
+
+
+def _unaccounted(status: Status) -> int:
+    return status.received - status.decided - status.waiting - sum(status.dropped.values())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path, help="commissioned on `irispad simulate`'s people")
+    parser.add_argument("--kills", type=int, metavar="TIMES")
+    parser.add_argument("--flood", type=float, metavar="SECONDS")
+    parser.add_argument("--soak", type=float, metavar="SECONDS")
+    options = parser.parse_args()
+    for trial in (kills, flood, soak):
+        if amount := getattr(options, trial.__name__):
+            with ExitStack() as stack:
+                os.environ["IRISPAD_RUN_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+                for name, figure in trial(stack.enter_context(bench(options.model)), amount).items():
+                    print(f"{trial.__name__}: {name}: {figure}")
+
+
+if __name__ == "__main__":
+    main()
