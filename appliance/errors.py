@@ -1,5 +1,8 @@
 """The errors that users are meant to see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class IrispadError(Exception):
     """Something that the user can put right: what went wrong and, where we know it, what to do."""
@@ -19,3 +22,13 @@ class WorkerUnavailableError(IrispadError):
 
 class BackendError(IrispadError):
     """The GPU or its libraries failed. Nothing that this process computes on it can be trusted again."""
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise IrispadError(
+            f"this needs the package {error.name}", f"In the checkout, run `pip install '.[{name}]'`"
+        ) from error

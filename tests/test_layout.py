@@ -8,8 +8,8 @@ from tests.support import ROOT
 
 LAYERS = [
     "errors", "places", "outputs", "toml_files", "wire", "client", "iris", "runtime", "model", "decision",
-    "simulation", "sources", "service", "fitting", "evaluation", "deployment", "console", "cli",
-    "__main__", "__init__",
+    "simulation", "sources", "service", "fitting", "training", "evaluation", "deployment", "console",
+    "cli", "__main__", "__init__",
 ]  # fmt: skip
 
 

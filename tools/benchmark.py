@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 from appliance.decision.judge import Judge
-from appliance.fitting.graph import Graph, Layer
+from appliance.training.graph import Graph, Layer
 from appliance.iris.locate import locate
 from appliance.model.folder import STARTER, load_model
 from appliance.errors import IrispadError

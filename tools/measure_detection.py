@@ -24,7 +24,7 @@ from appliance.fitting.material import Subject, survey
 from appliance.fitting.subjects import group, read_subjects
 from appliance.iris.locate import locate
 from appliance.model.folder import STARTER, load_model
-from appliance.fitting.starter import starter_model
+from appliance.training.starter import starter_model
 from appliance.model.manifest import FittedOn
 from appliance.model.model import Model
 from appliance.simulation.attacks import RENDERERS, Renderer
@@ -153,9 +153,9 @@ def new_people(model: Model, name: str, harsh: bool, count: int) -> list[Decisio
 
 
 def left_out(images: int) -> None:
-    from appliance.fitting.branches import Architecture
-    from appliance.fitting.starter_network import train_starter_network
-    from appliance.fitting.trainer import Schedule
+    from appliance.training.course import Schedule
+    from appliance.training.torch_side.branches import Architecture
+    from appliance.training.torch_side.starter_network import train_starter_network
 
     print("\nSimulated. A short training with one species left out of network and classifier alike.")
     print("Before the demo's camera, uncommissioned: live eyes | that species")

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 
 from appliance.cli.output import progress_bar
-from appliance.fitting.branches import Architecture
-from appliance.fitting.starter import starter_model
-from appliance.fitting.starter_network import train_starter_network
-from appliance.fitting.trainer import Schedule
 from appliance.model.folder import check_model_output, save_model
+from appliance.training.course import Schedule
+from appliance.training.starter import starter_model
+from appliance.training.torch_side.branches import Architecture
+from appliance.training.torch_side.starter_network import train_starter_network
 
 
 def main() -> None:

@@ -48,7 +48,10 @@ def build_engine(
     )
     if how.precision == "int8" and not calibration:
         raise IrispadError("INT8 needs frames of your camera", "Give --calibration SOURCE")
-    model, gpu = load_model(folder), Gpu.find()
+    if not (model := load_model(folder)).network:
+        out.print("No engine is needed: a BSIF model runs on the CPU.")
+        return
+    gpu = Gpu.find()
     place = CachedEngine.of(model.network, gpu, how.precision)
     if not force and has_engine(model, how.precision):
         out.print(f"{plain(place.path)} is up to date. Build it again with --force.")

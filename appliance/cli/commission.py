@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import asdict
 
+from appliance.cli.lists import Columns, Labels, Root, dialect_of
 from appliance.cli.options import Force, Json, Seed, Sources, positive
 from appliance.cli.output import complain, err, out, plain, print_json, progress_bar
 from appliance.errors import IrispadError
@@ -43,6 +44,9 @@ def commission(
     ] = 1,
     seconds: Annotated[float, typer.Option(callback=positive, help="For each of them.")] = 10,
     source: Sources = None,
+    column: Columns = None,
+    label: Labels = None,
+    root: Root = None,
     seed: Seed = 0,
     force: Force = False,
     json: Json = False,
@@ -61,7 +65,9 @@ def commission(
         complain(str(error))
         unreadable.append(text_of(str(error)))
 
-    subjects = read_subjects([Path(each) for each in sources if each != _STREAM], skipped)
+    subjects = read_subjects(
+        [Path(each) for each in sources if each != _STREAM], skipped, dialect_of(column, label, root)
+    )
     volunteers = people * sources.count(_STREAM)
     subjects += [
         subject_of(

@@ -6,7 +6,6 @@ import sys
 from importlib.metadata import version
 from typing import Annotated
 
-import cv2
 import structlog
 import typer
 
@@ -18,10 +17,13 @@ from appliance.cli import (
     commission,
     demo,
     doctor,
+    evaluate,
+    features,
     install,
     record,
     run,
     simulate,
+    train,
     watch,
     worker,
 )
@@ -42,6 +44,9 @@ for command in (
     run.run,
     check.check,
     commission.commission,
+    train.train,
+    evaluate.evaluate,
+    features.features,
     simulate.simulate,
     capture.capture,
     worker.worker,
@@ -68,8 +73,6 @@ def _before(
 
 def main() -> None:
     process.prepare()
-    # The pictures are small: a thread pool would only spin against the network's threads.
-    cv2.setNumThreads(1)
     # Unwind as for Ctrl-C, so that children and temporary files go too.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:

@@ -36,3 +36,9 @@ Sources = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+NoQualityGate = Annotated[
+    bool, Option("--no-quality-gate", help="Score every test image that can be, as the papers do.")
+]
+AllowSubjectOverlap = Annotated[
+    bool, Option("--allow-subject-overlap", help="Let training subjects test. The results will say so.")
+]

@@ -1,13 +1,16 @@
 """Printing. Names come from users and from other processes, so they are never markup or control codes."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
+from rich.table import Table
 from rich.text import Text
 
 from appliance.fitting.samples import Progress
@@ -54,21 +57,39 @@ def measurements(decision: Decision) -> str:
     return ", ".join(parts)
 
 
+def figures(corner: str, columns: tuple[str, ...], rows: dict[str, list[str]]) -> Table:
+    table = Table(box=None, pad_edge=False)
+    table.add_column(corner, overflow="fold")
+    for column in columns:
+        table.add_column(column, justify="right", overflow="fold")
+    for name, cells in rows.items():
+        table.add_row(plain(name), *cells)
+    return table
+
+
 @contextmanager
 def progress_bar(animated: bool = True) -> Iterator[Progress]:
-    """A bar on a terminal; elsewhere, one line for each step."""
-    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    """A bar on a terminal. Elsewhere, a line for each step, and one a minute with the time left."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
     animated &= err.is_terminal
-    with Bars(*columns, console=err, transient=True, disable=not animated) as bars:
-        task, current = bars.add_task("", total=None), ""
+    with Bars(*columns, console=err, transient=True, disable=not animated, speed_estimate_period=600) as bars:
+        task, current, said_at = bars.add_task("", total=None), "", 0.0
 
         def update(step: str, done: int, total: int) -> None:
-            nonlocal current
+            nonlocal current, said_at
             if step != current:
-                current = step
-                bars.reset(task, description=step)
+                current, said_at = step, time.monotonic()
+                bars.reset(task, description=plain(step), completed=done)
                 if not animated:
-                    err.print(f"{step}...")
+                    err.print(f"{plain(step)}...")
             bars.update(task, completed=done, total=total)
+            if not animated and time.monotonic() - said_at > 60 and (left := bars.tasks[0].time_remaining):
+                said_at = time.monotonic()
+                err.print(f"  {done} of {total}, {timedelta(seconds=left)} left")
 
         yield update

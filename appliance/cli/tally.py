@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import asdict
 from rich.console import RenderableType
-from rich.table import Table
 from rich.text import Text
 
-from appliance.cli.output import STYLES, plain
+from appliance.cli.output import STYLES, figures, plain
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
 from appliance.wire.messages import Status
 
@@ -65,12 +64,3 @@ class Tally:
                 stage: [f"{ms:.1f}" for ms in np.percentile(self._times[stage], [50, 99])] for stage in stages
             }
             yield from ("", figures("stage", ("median ms", "p99 ms"), rows))
-
-
-def figures(corner: str, columns: tuple[str, ...], rows: dict[str, list[str]]) -> Table:
-    table = Table(corner, box=None, pad_edge=False)
-    for column in columns:
-        table.add_column(column, justify="right")
-    for name, cells in rows.items():
-        table.add_row(name, *cells)
-    return table

@@ -13,6 +13,7 @@ from appliance.decision.repeats import Repeats
 from appliance.errors import BackendError
 from appliance.iris.locate import Tracker, locate, shows_limbus
 from appliance.iris.quality import measure
+from appliance.model.manifest import VggSpec
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
@@ -44,7 +45,8 @@ class _Findings:
 class Judge:
     """Keeps each source's tracker and presentation. It knows nothing of sockets or staleness."""
 
-    def __init__(self, model: Model, runtime: RuntimeSettings = AUTO) -> None:
+    def __init__(self, model: Model, runtime: RuntimeSettings = AUTO, *, quality_gate: bool = True) -> None:
+        self._quality_gate = quality_gate  # `evaluate` lifts it, to compare with the papers
         self.failure: BackendError | None = None  # once set, every frame with an eye is `undecided`
         self._settings = runtime
         self._streams: dict[tuple[str, bool, bool], _Stream] = {}  # by source, requested and live
@@ -137,21 +139,22 @@ class Judge:
         if boundaries is None:
             with found.timing("locate"):
                 boundaries = stream.tracker.locate(image) if stream else locate(image)
-            if boundaries is None:
-                return Reason.NO_IRIS
         elif not boundaries.fit(frame.width, frame.height):
             return Reason.BAD_BOUNDARIES
-        found.fields.update(pupil=boundaries.pupil, iris=boundaries.iris)
-        if stream and stream.repeats.seen_before(image, boundaries.iris):
-            return Reason.REPEATED
-
-        with found.timing("quality"):
-            quality = found.fields["quality"] = measure(image, boundaries)
-            if refusal := self.model.quality_limits.refusal(quality):
-                return refusal
-            # Inside too large a circle, a lens is too small a part of the regions to be noticed.
-            if given and not shows_limbus(image, boundaries):
-                return Reason.BAD_BOUNDARIES
+        if boundaries is None:
+            if self._quality_gate or isinstance(self.model.extractor, VggSpec):
+                return Reason.NO_IRIS
+        else:
+            found.fields.update(pupil=boundaries.pupil, iris=boundaries.iris)
+            if stream and stream.repeats.seen_before(image, boundaries.iris):
+                return Reason.REPEATED
+            with found.timing("quality"):
+                quality = found.fields["quality"] = measure(image, boundaries)
+                if self._quality_gate and (refusal := self.model.quality_limits.refusal(quality)):
+                    return refusal
+                # Inside too large a circle, a lens is too small a part of the regions to be noticed.
+                if given and not shows_limbus(image, boundaries):
+                    return Reason.BAD_BOUNDARIES
 
         with found.timing("regions"):
             tensors = self._extractor.prepare(image, boundaries)

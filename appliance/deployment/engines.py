@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from appliance.errors import BackendError, IrispadError
 from appliance.evaluation.agreement import MOST_DRIFT, Agreement, Scored, cases_from, simulated_shots
 from appliance.fitting.samples import Progress
-from appliance.model.extractor import VggExtractor
+from appliance.model.extractor import Extractor
 from appliance.model.model import Model
 from appliance.outputs import staged
 from appliance.runtime.builder import build_plan
@@ -56,6 +56,8 @@ def has_engine(model: Model, precision: Precision) -> bool:
 
 def ensure_engine(model: Model, settings: RuntimeSettings, progress: Progress) -> str:
     """Builds the engine that these settings would run, if it is missing. Says what it found."""
+    if not model.network:
+        return "No engine is needed: a BSIF model runs on the CPU."
     if settings.backend == "onnxruntime":
         return "No engine is needed: the settings choose the CPU."
     try:
@@ -101,4 +103,4 @@ def build_candidate(
     progress("Comparing it with ONNX Runtime", 0, 1)
     with closing(TensorRtRunner(gpu, plan, "candidate")) as runner:
         agreement = Agreement(Scored.on_cpu(model, cases), Scored.by(runner, model, cases))
-        return Candidate(plan, agreement, model.known_answer_fault(VggExtractor(model.extractor, runner)))
+        return Candidate(plan, agreement, model.known_answer_fault(Extractor(model.extractor, runner)))

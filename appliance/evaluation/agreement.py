@@ -9,7 +9,7 @@ import numpy as np
 
 from appliance.errors import IrispadError
 from appliance.fitting.material import Subject, survey
-from appliance.iris.regions import region_tensors
+from appliance.model.extractor import inputs_of
 from appliance.model.model import Model
 from appliance.runtime.choice import CPU
 from appliance.runtime.onnx_runtime import OnnxRunner
@@ -94,4 +94,4 @@ def cases_from(shots: Sequence[Shot], model: Model) -> list[Tensors]:
         for index, shot in enumerate(shots):
             yield from (shot, vary(renderers[index % len(renderers)](shot, rng), rng))
 
-    return [region_tensors(shot.image, shot.boundaries, model.extractor.preprocessing) for shot in pairs()]
+    return [inputs_of(model.extractor, shot.image, shot.boundaries) for shot in pairs()]

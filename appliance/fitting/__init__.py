@@ -1,1 +1,1 @@
-"""Making models. Only `branches`, `trainer` and `starter_network` import torch."""
+"""Commissioning: fitting a network's classifier to one camera."""

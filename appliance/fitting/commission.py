@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from appliance.fitting.samples import Progress, silent
 from appliance.fitting.table import Kind, Table
 from appliance.model.manifest import FittedOn
 from appliance.model.model import Model
+from appliance.model.seen import Seen, subject_digest
 from appliance.runtime.choice import CPU
 from appliance.wire.decision import Reason
 from appliance.wire.frame import Array
@@ -40,6 +42,11 @@ def commission(
     if len(subjects) > MAX_SUBJECTS:
         raise IrispadError(
             f"{len(subjects)} subjects are more than the limit of {MAX_SUBJECTS}", "Give a list of fewer"
+        )
+    if not base.reference:
+        raise IrispadError(
+            f"model {base.id} is not a compact one, so it cannot be commissioned",
+            "Run `irispad train` on this camera's recordings",
         )
     _check_enough(sum(not subject.attack for subject in subjects), allow_thin, [])
     surveys, tables = _gather(subjects, base, seed, progress)
@@ -99,7 +106,12 @@ def commission(
         real_attacks=real,
         record_next=list(_advice(fitted_on, live, target_bpcer, surveys)),
     )
-    return base.refitted(fit.classifier, fitted_on), report
+    used = tables.keys() - omitted.keys()
+    seen = Seen(
+        frozenset().union(*(surveys[index].seen for index in used)),
+        frozenset(subject_digest(subjects[index].identity) for index in used if subjects[index].identity),
+    )
+    return replace(base.refitted(fit.classifier, fitted_on), seen=seen | (base.seen or Seen())), report
 
 
 def _gather(

@@ -13,8 +13,9 @@ from appliance.fitting.table import Kind
 from appliance.iris.locate import Tracker
 from appliance.iris.quality import measure
 from appliance.model.classifier import Features
-from appliance.model.extractor import VggExtractor
+from appliance.model.extractor import Extractor
 from appliance.model.manifest import QualityLimits
+from appliance.model.seen import image_digest
 from appliance.simulation.attacks import RENDERERS, Renderer
 from appliance.simulation.camera import vary
 from appliance.simulation.shot import Shot
@@ -34,6 +35,7 @@ class Subject:
     images: Iterable[Image]
     attack: bool = False
     cameras: set[str] = field(default_factory=set)  # known once the images have been read
+    identity: str = ""  # its subject's name in a dataset
 
 
 @dataclass
@@ -44,6 +46,7 @@ class Survey:
     picked: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
     digests: set[int] = field(default_factory=set)  # of the picked frames
+    seen: set[int] = field(default_factory=set)  # of all of them
     frame_sizes: set[tuple[int, int]] = field(default_factory=set)
 
 
@@ -52,6 +55,7 @@ def survey(subject: Subject, limits: QualityLimits, wanted: int, rng: Generator)
     result, tracker = Survey(), Tracker()
     held: list[tuple[Shot, Quality]] = []
     for image in subject.images:
+        result.seen.add(image_digest(image))
         boundaries = tracker.locate(image)
         if boundaries is None:
             result.refused[Reason.NO_IRIS] += 1
@@ -91,7 +95,7 @@ def _spread_out(qualities: Sequence[Quality], wanted: int) -> list[int]:
 class Rows:
     """Makes the rows of one subject."""
 
-    extractor: VggExtractor
+    extractor: Extractor
     limits: QualityLimits
     rng: Generator
 

@@ -9,33 +9,44 @@ from appliance.fitting.material import Subject
 from appliance.sources.datasets import Entry, read_entries
 from appliance.sources.opening import open_path
 from appliance.sources.source import Picture, Unreadable, text_of
+from appliance.sources.tables import PLAIN, Dialect
 from appliance.wire.frame import Image
 
 _MOST_FRAMES_A_FILE = 600  # of a longer video, evenly spaced
 
 
-def read_subjects(sources: Sequence[Path], skipped: Callable[[IrispadError], None]) -> list[Subject]:
+def read_subjects(
+    sources: Sequence[Path], skipped: Callable[[IrispadError], None], dialect: Dialect = PLAIN
+) -> list[Subject]:
     """A list's `test` rows stay out. Files that turn out unreadable go to `skipped`, and the rest go on."""
     return group(
-        [(source, entry) for source in sources for entry in read_entries(source) if not _held_back(entry)],
+        [
+            (source, entry)
+            for source in sources
+            for entry in read_entries(source, dialect)
+            if not _held_back(entry)
+        ],
         skipped,
     )
 
 
 def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError], None]) -> list[Subject]:
     labels: dict[Path, bool] = {}
-    files: dict[tuple[bool, str], list[Path]] = defaultdict(list)
+    files: dict[tuple[bool, str, str], list[Path]] = defaultdict(list)
     for source, entry in entries:
         path = entry.path.resolve()
         if path not in labels:  # a file given twice is not two people
             labels[path] = entry.attack
-            files[entry.attack, _name(source, entry)].append(entry.path)
+            files[entry.attack, _name(source, entry), entry.subject].append(entry.path)
         elif labels[path] != entry.attack:
             raise IrispadError(f"{entry.path} is given both as bona fide and as an attack")
-    return [subject_of(name, _pictures(paths, skipped), attack) for (attack, name), paths in files.items()]
+    return [
+        subject_of(name, _pictures(paths, skipped), attack, identity)
+        for (attack, name, identity), paths in files.items()
+    ]
 
 
-def subject_of(name: str, pictures: Iterable[Picture], attack: bool = False) -> Subject:
+def subject_of(name: str, pictures: Iterable[Picture], attack: bool = False, identity: str = "") -> Subject:
     cameras: set[str] = set()
 
     def images() -> Iterator[Image]:
@@ -43,7 +54,7 @@ def subject_of(name: str, pictures: Iterable[Picture], attack: bool = False) -> 
             cameras.update(filter(None, [picture.camera]))
             yield picture.image
 
-    return Subject(name, images(), attack, cameras)
+    return Subject(name, images(), attack, cameras, identity)
 
 
 def _held_back(entry: Entry) -> bool:

@@ -11,6 +11,7 @@ from appliance.iris.retinex import retinex
 from appliance.wire.frame import Array, Image
 from appliance.wire.geometry import Boundaries
 
+Channels = Literal["gray", "retinex", "fusion"]
 REGIONS = ("inner", "outer", "whole")
 
 _INNER_START = 0.5  # of the pupil's radius: the pupil's edge is evidence too
@@ -25,7 +26,7 @@ _Side = Annotated[int, Meta(ge=8, le=1024)]
 class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
     """How pixels become tensors, including what the paper leaves open."""
 
-    channels: Literal["gray", "retinex", "fusion"] = "fusion"
+    channels: Channels = "fusion"
     ring: tuple[_Side, _Side] = (32, 384)  # radii by angles
     box: _Side = 100
     # The iris and its margin are first resampled to this side, and the sigmas are in those pixels.

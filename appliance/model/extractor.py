@@ -7,22 +7,31 @@ import numpy as np
 from appliance.errors import IrispadError
 from appliance.iris.regions import region_tensors
 from appliance.model.classifier import Features
-from appliance.model.manifest import VggSpec
+from appliance.model.manifest import BsifSpec, ExtractorSpec
 from appliance.runtime.runner import Runner
 from appliance.wire.frame import Array, Image
 from appliance.wire.geometry import Boundaries
 
 
-class VggExtractor:
+def inputs_of(spec: ExtractorSpec, image: Image, boundaries: Boundaries | None) -> dict[str, Array]:
+    if isinstance(spec, BsifSpec):
+        return {"image": image}
+    if boundaries is None:
+        raise ValueError("the regions need boundaries")
+    tensors = region_tensors(image, boundaries, spec.preprocessing)
+    return {region: tensors[region] for region in spec.regions}
+
+
+class Extractor:
     """The two steps are separate so that the Judge can time each."""
 
-    def __init__(self, spec: VggSpec, runner: Runner, why: str = "") -> None:
+    def __init__(self, spec: ExtractorSpec, runner: Runner, why: str = "") -> None:
         self._spec = spec
         self.runner = runner
         self.why = why  # this runner was chosen
 
-    def prepare(self, image: Image, boundaries: Boundaries) -> dict[str, Array]:
-        return region_tensors(image, boundaries, self._spec.preprocessing)
+    def prepare(self, image: Image, boundaries: Boundaries | None) -> dict[str, Array]:
+        return inputs_of(self._spec, image, boundaries)
 
     def infer(self, tensors: Mapping[str, Array]) -> Features:
         features = self.runner.run(tensors)
@@ -31,7 +40,7 @@ class VggExtractor:
             raise IrispadError("the network's output is not finite")
         return features
 
-    def features(self, image: Image, boundaries: Boundaries) -> Features:
+    def features(self, image: Image, boundaries: Boundaries | None) -> Features:
         return self.infer(self.prepare(image, boundaries))
 
     def close(self) -> None:

@@ -15,6 +15,7 @@ from appliance.errors import IrispadError
 from appliance.model.classifier import Classifier
 from appliance.model.manifest import FORMAT, Manifest
 from appliance.model.model import Case, Model
+from appliance.model.seen import Seen
 from appliance.outputs import check_output, staged
 from appliance.wire.frame import Array
 from appliance.wire.geometry import Boundaries, Circle
@@ -22,9 +23,9 @@ from appliance.wire.geometry import Boundaries, Circle
 STARTER = Path(__file__).with_name("starter")
 
 _MANIFEST = "manifest.json"
-_PARTS = ("network.onnx", "classifier.npz", "reference.npz", "known_answers.npz")
-_NETWORK, _CLASSIFIER, _REFERENCE, _CASES = _PARTS
-PARTS = {_MANIFEST, *_PARTS}
+_NETWORK, _FILTERS, _SEEN = "network.onnx", "filters.npz", "seen.npz"
+_CLASSIFIER, _REFERENCE, _CASES = "classifier.npz", "reference.npz", "known_answers.npz"
+PARTS = {_MANIFEST, _NETWORK, _FILTERS, _SEEN, _CLASSIFIER, _REFERENCE, _CASES}
 
 
 class _Versioned(msgspec.Struct):
@@ -38,7 +39,7 @@ def load_model(folder: Path = STARTER) -> Model:
             if folder.exists()
             else f"{folder} does not exist"
         )
-        raise IrispadError(cause, "Give a folder that `irispad commission` wrote")
+        raise IrispadError(cause, "Give a folder that `irispad commission` or `train` wrote")
     try:
         return _read(folder)
     except OSError as error:
@@ -65,13 +66,20 @@ def save_model(model: Model, folder: Path, force: bool = False) -> Model:
         for case in model.cases
     ]
     files = {
-        _NETWORK: model.network,
         _CLASSIFIER: _pack(model.classifier.arrays),
         _REFERENCE: _pack(model.reference),
         _CASES: _pack(
             {"images": np.array([case.image for case in model.cases]), "circles": np.array(circles)}
         ),
     }
+    if model.filters:
+        files[_FILTERS] = _pack({str(scale): bank for scale, bank in model.filters.items()})
+    else:
+        files[_NETWORK] = model.network
+    if model.seen:
+        files[_SEEN] = _pack(
+            {name: np.array(sorted(each), np.int64) for name, each in vars(model.seen).items()}
+        )
     manifest = Manifest(
         format=FORMAT,
         extractor=model.extractor,
@@ -95,9 +103,9 @@ def _read_manifest(path: Path) -> tuple[str, Manifest]:
         content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"{path.name} is not readable JSON ({error})") from error
-    if (version := msgspec.convert(content, _Versioned).format) != FORMAT:
+    if (version := msgspec.convert(content, _Versioned).format) > FORMAT:
         raise IrispadError(
-            f"{path} has format {version}; this irispad reads format {FORMAT}", "Upgrade irispad"
+            f"{path} has format {version}; this irispad reads up to {FORMAT}", "Upgrade irispad"
         )
     if (stated := content.pop("id", None)) != _identify(content):
         raise ValueError(f"{path.name} does not match its checksum")
@@ -111,7 +119,7 @@ def _identify(manifest: dict[str, Any]) -> str:
 
 def _read(folder: Path) -> Model:
     model_id, manifest = _read_manifest(folder / _MANIFEST)
-    files = {name: (folder / name).read_bytes() for name in _PARTS}
+    files = {name: (folder / name).read_bytes() for name in sorted(PARTS & {*manifest.checksums})}
     for name, content in files.items():
         if _digest(content) != manifest.checksums.get(name):
             raise ValueError(f"{name} does not match its checksum")
@@ -119,7 +127,7 @@ def _read(folder: Path) -> Model:
     return Model(
         id=model_id,
         extractor=manifest.extractor,
-        network=files[_NETWORK],
+        network=files.get(_NETWORK, b""),
         classifier=Classifier(manifest.classifier, _unpack(files[_CLASSIFIER])),
         quality_limits=manifest.quality_limits,
         fitted_on=manifest.fitted_on,
@@ -129,6 +137,12 @@ def _read(folder: Path) -> Model:
             for image, (pupil, iris) in zip(cases["images"], cases["circles"].tolist(), strict=True)
         ],
         known_margins=manifest.known_margins,
+        filters={int(scale): bank for scale, bank in _unpack(files[_FILTERS]).items()}
+        if _FILTERS in files
+        else {},
+        seen=Seen(**{name: frozenset(each.tolist()) for name, each in _unpack(files[_SEEN]).items()})
+        if _SEEN in files
+        else None,
         folder=folder,
     )
 

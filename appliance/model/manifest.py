@@ -4,10 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from appliance.iris.regions import Preprocessing
+from appliance.iris.regions import REGIONS, Preprocessing
 from appliance.wire.decision import Quality, Reason
 
-FORMAT = 1
+FORMAT = 2  # each format so far adds to the one before, so one reader serves them all
+
+Kernel = Literal["linear", "rbf", "poly"]  # the polynomial is (gamma x.y + 1) cubed
 
 
 class _Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
@@ -15,17 +17,24 @@ class _Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_f
 
 
 class VggSpec(_Spec, frozen=True, kw_only=True, tag="vgg"):
-    """Three region tensors through the three VGG branches of `network.onnx`."""
+    """Each region's tensor through its VGG branch in `network.onnx`."""
 
     preprocessing: Preprocessing
+    regions: tuple[str, ...] = REGIONS
+
+
+class BsifSpec(_Spec, frozen=True, kw_only=True, tag="bsif"):
+    """A histogram of the whole image at each scale, by the banks in `filters.npz`."""
+
+    scales: tuple[int, ...]
 
 
 class SvmSpec(_Spec, frozen=True, kw_only=True, tag="svm"):
-    """The named feature vectors, concatenated, through z-score, PCA and an SVM."""
+    """The named feature vectors, concatenated, through z-score and PCA if it has them, and an SVM."""
 
     name: str  # the prefix of its arrays
     inputs: tuple[str, ...]
-    kernel: Literal["rbf"] = "rbf"
+    kernel: Kernel = "rbf"
     gamma: float
     intercept: float
 
@@ -41,13 +50,29 @@ class NoveltySpec(_Spec, frozen=True, kw_only=True, tag="novelty"):
     intercept: float
 
 
+class SoftmaxSpec(_Spec, frozen=True, kw_only=True, tag="softmax"):
+    """A branch's own last layer: its logit for an attack, less that for bona fide."""
+
+    name: str
+    inputs: tuple[str, ...]
+    intercept: float
+
+
 class StrictestSpec(_Spec, frozen=True, kw_only=True, tag="strictest"):
     """The member that leans most towards an attack decides."""
 
 
-ExtractorSpec = VggSpec
-MemberSpec = SvmSpec | NoveltySpec
-CombinerSpec = StrictestSpec
+class MeanSpec(_Spec, frozen=True, kw_only=True, tag="mean"):
+    """The mean of the members' margins."""
+
+
+class VoteSpec(_Spec, frozen=True, kw_only=True, tag="vote"):
+    """The score is the share of members that say attack, so a tie is one."""
+
+
+ExtractorSpec = VggSpec | BsifSpec
+MemberSpec = SvmSpec | NoveltySpec | SoftmaxSpec
+CombinerSpec = StrictestSpec | MeanSpec | VoteSpec | SvmSpec  # an SVM's inputs are then the members' margins
 
 
 class ClassifierSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -90,6 +115,7 @@ class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     thin: bool  # fewer people than `commission` asks for
     frame_sizes: tuple[tuple[int, int], ...]  # width, height
     cameras: tuple[str, ...] = ()  # empty where the material did not say
+    method: str = "commission"  # or the one that `train` was given
 
     @property
     def equipment(self) -> str:

@@ -3,17 +3,19 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from appliance.errors import IrispadError
 from appliance.model.classifier import Classifier
-from appliance.model.extractor import VggExtractor
-from appliance.model.manifest import ExtractorSpec, FittedOn, QualityLimits
-from appliance.runtime.choice import AUTO, RuntimeSettings, open_runner
-from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.model.extractor import Extractor
+from appliance.model.manifest import BsifSpec, ExtractorSpec, FittedOn, QualityLimits
+from appliance.model.seen import Seen
+from appliance.runtime.bsif_runner import BsifRunner
+from appliance.runtime.choice import AUTO, CPU, RuntimeSettings, open_runner
+from appliance.runtime.tensorrt_runner import TensorRtRunner
 from appliance.wire.frame import Array, Image
 from appliance.wire.geometry import Boundaries
 
@@ -33,30 +35,29 @@ class Case:
 class Model:
     id: str
     extractor: ExtractorSpec
-    network: bytes
+    network: bytes  # empty for BSIF
     classifier: Classifier
     quality_limits: QualityLimits
     fitted_on: FittedOn | None
-    reference: Mapping[str, Array]  # simulated features, which `commission` fits on beside the site's
+    reference: Mapping[str, Array]  # features that `commission` fits on beside the site's
     cases: Sequence[Case]
     known_margins: Sequence[float]
+    filters: Mapping[int, Array] = field(default_factory=dict)  # BSIF's banks, by scale
+    seen: Seen | None = None  # None in format 1
     folder: Path | None = None
 
-    def start(self, runtime: RuntimeSettings = AUTO) -> VggExtractor:
+    def start(self, runtime: RuntimeSettings = AUTO) -> Extractor:
         """An extractor that has warmed up and proved itself on the known answers. The caller closes it."""
-        folder = shlex.quote(str(self.folder or "MODEL"))
-        rebuild = f"Run `irispad build-engine {folder} --precision {runtime.precision}`"
-        extractor = VggExtractor(self.extractor, *open_runner(self.network, runtime, rebuild))
+        extractor = self._open(runtime)
         with ExitStack() as stack:
             stack.callback(extractor.close)
             if fault := self.known_answer_fault(extractor):
-                raise IrispadError(
-                    fault, "Commission again" if isinstance(extractor.runner, OnnxRunner) else rebuild
-                )
+                on_gpu = isinstance(extractor.runner, TensorRtRunner)
+                raise IrispadError(fault, self._rebuild(runtime) if on_gpu else "Fit the model again")
             stack.pop_all()
         return extractor
 
-    def known_answer_fault(self, extractor: VggExtractor) -> str | None:
+    def known_answer_fault(self, extractor: Extractor) -> str | None:
         try:
             drift = np.abs(np.subtract(self._margins(extractor, self.classifier), self.known_margins)).max()
             fault = None if drift <= KNOWN_ANSWER_TOLERANCE else f"a margin is off by {drift:.2f}"
@@ -66,13 +67,22 @@ class Model:
 
     def refitted(self, classifier: Classifier, fitted_on: FittedOn | None) -> "Model":
         """The same network with another classifier, and the known answers to match. Saving gives it an id."""
-        with closing(VggExtractor(self.extractor, OnnxRunner(self.network))) as extractor:
+        with closing(self._open(CPU)) as extractor:
             margins = self._margins(extractor, classifier)
         return replace(
             self, id="unsaved", classifier=classifier, fitted_on=fitted_on, known_margins=margins, folder=None
         )
 
-    def _margins(self, extractor: VggExtractor, classifier: Classifier) -> list[float]:
+    def _open(self, runtime: RuntimeSettings) -> Extractor:
+        if isinstance(self.extractor, BsifSpec):
+            return Extractor(self.extractor, BsifRunner(self.filters, runtime.threads), "BSIF has no network")
+        return Extractor(self.extractor, *open_runner(self.network, runtime, self._rebuild(runtime)))
+
+    def _rebuild(self, runtime: RuntimeSettings) -> str:
+        folder = shlex.quote(str(self.folder or "MODEL"))
+        return f"Run `irispad build-engine {folder} --precision {runtime.precision}`"
+
+    def _margins(self, extractor: Extractor, classifier: Classifier) -> list[float]:
         return [
             float(classifier.margins(extractor.features(case.image, case.boundaries))[0])
             for case in self.cases

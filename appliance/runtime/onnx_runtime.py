@@ -1,8 +1,7 @@
 """The CPU back end."""
 
+import os
 from collections.abc import Mapping
-
-import onnxruntime
 
 from appliance.errors import IrispadError
 from appliance.wire.frame import Array
@@ -12,6 +11,10 @@ class OnnxRunner:
     name = "onnxruntime"
 
     def __init__(self, network: bytes, threads: int = 1, optimise: bool = True) -> None:
+        # Its Linux builds report to their maker unless told not to before they load.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # errors come back as exceptions

@@ -56,6 +56,8 @@ def keep_capturing(
                         log.info("capturing", sources=names, camera=picture.camera, size=size)
                         notify(STATUS=f"capturing {size}")
             except IrispadError as error:
+                if stop.asked:  # the signal cut a read short
+                    break
                 if not wait:
                     raise
                 fault = error.fault if isinstance(error, CameraFaultError) else Fault.UNUSABLE

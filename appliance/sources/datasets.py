@@ -1,7 +1,5 @@
 """Labelled material: a dataset folder, a CSV list, or one person's file or folder."""
 
-import csv
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,44 +7,63 @@ from appliance.errors import IrispadError
 from appliance.sources import recordings
 from appliance.sources.images import IMAGE_SUFFIXES, files_in
 from appliance.sources.source import check_file, text_of
+from appliance.sources.tables import IS_ATTACK, ONE_IS_ATTACK, PLAIN, Dialect, Row, read_table, word
 from appliance.sources.video import VIDEO_SUFFIXES
 
 LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+COLUMNS = ("path", "label", "species", "subject", "sensor", "split")
+
 _MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {recordings.SUFFIX}
-_IS_ATTACK = {"bonafide": False, "live": False, "attack": True, "spoof": True}
+_LENS = "is lens"  # no header can give this name, which has a space
 
 
 @dataclass(frozen=True)
 class Entry:
-    path: Path  # a still or a video
+    path: Path  # a still, a video or a recording
     attack: bool = False
     species: str = ""
     subject: str = ""
     sensor: str = ""
     split: str = ""
 
+    @property
+    def cells(self) -> tuple[str, ...]:
+        """Its row in a list, by `COLUMNS`."""
+        label = "attack" if self.attack else "bona_fide"
+        return text_of(self.path), label, self.species, self.subject, self.sensor, self.split
 
-def read_entries(path: Path) -> list[Entry]:
+    @property
+    def for_training(self) -> bool:
+        return self.split.lower().startswith("train")
+
+    @property
+    def for_validation(self) -> bool:
+        return self.split.lower().startswith(("val", "dev"))
+
+
+def read_entries(path: Path, dialect: Dialect = PLAIN, labelled: bool = False) -> list[Entry]:
+    """Unless it must be `labelled`, a lone file or a plain folder is one person's live eyes."""
     if path.is_dir():
+        if dialect != PLAIN:
+            raise IrispadError(f"{path} is a folder, and --column, --label and --root are for lists")
         entries = _folder(path)
     elif path.suffix.lower() in LIST_SUFFIXES:
-        entries = _list(path)
+        entries = read_table(path, COLUMNS[:2], dialect, _peers_list, lambda row: _entry(row, path, dialect))
     else:
         check_file(path)
         entries = [Entry(path, subject=text_of(path))]
+    if labelled and any(entry.subject == text_of(path) for entry in entries[:1]):
+        raise IrispadError(
+            f"{path} has no labels", "Give a CSV list, or a folder with bona_fide/ and attack/"
+        )
     if not entries:
         raise IrispadError(f"{path} holds no images or videos")
     return entries
 
 
-def _word(text: str) -> str:
-    """`Bona Fide`, `bona-fide` and `bona_fide` are one word."""
-    return re.sub(r"[\s_-]", "", text).lower()
-
-
 def _folder(root: Path) -> list[Entry]:
     files = [(file, file.relative_to(root).parts) for file in files_in(root, _MEDIA)]
-    if not any(_word(part) in _IS_ATTACK for _, parts in files for part in parts[:-1]):
+    if not any(word(part) in IS_ATTACK for _, parts in files for part in parts[:-1]):
         if any(len(parts) > 1 for _, parts in files):
             raise IrispadError(
                 f"{root} has subfolders, but none is bona_fide or attack",
@@ -59,7 +76,7 @@ def _folder(root: Path) -> list[Entry]:
         return [Entry(file, subject=text_of(root)) for file, _ in files]
     entries = []
     for file, parts in files:
-        attack = _IS_ATTACK.get(_word(parts[0]))
+        attack = IS_ATTACK.get(word(parts[0]))
         if attack is None:
             raise IrispadError(
                 f"{file} is in neither {root / 'bona_fide'} nor {root / 'attack'}", "Move it to one"
@@ -69,50 +86,25 @@ def _folder(root: Path) -> list[Entry]:
     return entries
 
 
-def _list(path: Path) -> list[Entry]:
-    check_file(path)
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
-    except UnicodeDecodeError as error:
-        raise IrispadError(f"{path} is not UTF-8 text", 'Save it as "CSV UTF-8"') from error
-    start, delimiter, columns = _header(path, lines)
-    rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
-    entries = []
-    try:
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            if any(cells[len(columns) :]):
-                raise ValueError("it has more cells than the header")
-            if any(cells):
-                entries.append(_entry(path.parent, dict(zip(columns, cells, strict=False))))
-    except (ValueError, csv.Error) as error:
-        raise IrispadError(f"{path}, line {start + 1 + rows.line_num}: {error}") from error
-    return entries
+def _peers_list(cells: list[str]) -> list[set[str]] | None:
+    """OpenSourceIrisPAD's and D-NetPAD's lists have no header."""
+    match [word(cell) for cell in cells if cell]:
+        case [name, "0" | "1"] if Path(name).suffix in IMAGE_SUFFIXES:
+            return [{"path"}, {"label", _LENS}]
+        case ["train" | "test", label, _] if label in IS_ATTACK:
+            return [{"split"}, {"label"}, {"path"}]
+    return None
 
 
-def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    """Its line, its delimiter and its columns. Spreadsheets put titles above it."""
-    for number, line in enumerate(lines[:20]):
-        for delimiter in ",;\t":
-            columns = [_word(cell).strip('"') for cell in line.split(delimiter)]
-            if {"path", "label"} <= set(columns):
-                if twice := [name for name in columns if name and columns.count(name) > 1]:
-                    raise IrispadError(f"{path} has two columns called {twice[0]}")
-                return number, delimiter, columns
-    raise IrispadError(
-        f"{path} has no header with the columns path and label", "Start it with the line path,label,subject"
-    )
-
-
-def _entry(folder: Path, row: dict[str, str]) -> Entry:
-    if not row.get("path"):
+def _entry(row: Row, path: Path, dialect: Dialect) -> Entry | None:
+    name, label, species, subject, sensor, split = (row.get(column, "") for column in COLUMNS)
+    if not name:
         raise ValueError("the path is empty")
-    label = row.get("label", "")
-    if _word(label) not in _IS_ATTACK:
-        raise ValueError(f"the label is {label!r}, not bona_fide or attack")
-    species, subject, sensor, split = (
-        row.get(name, "") for name in ("species", "subject", "sensor", "split")
-    )
-    return Entry(
-        folder / row["path"].replace("\\", "/"), _IS_ATTACK[_word(label)], species, subject, sensor, split
-    )
+    if _LENS in row:
+        species = "textured_lens"
+    if (attack := dialect.is_attack(label, IS_ATTACK | (ONE_IS_ATTACK if _LENS in row else {}))) is None:
+        return None
+    if attack and not species and word(label) not in IS_ATTACK and not label.isdecimal():
+        species = label  # `textured` or `print` says what it is
+    file = (dialect.root or path.parent) / name.replace("\\", "/")
+    return Entry(file, attack, species if attack else "", subject, sensor, split)

@@ -1,6 +1,7 @@
 """From what the user typed to a source."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from appliance.simulation import clips
 from appliance.sources import recordings
 from appliance.sources.datasets import LIST_SUFFIXES
 from appliance.sources.images import IMAGE_SUFFIXES, files_in, open_images
-from appliance.sources.source import Picture, Source, check_file, text_of
+from appliance.sources.source import Picture, Source, Unreadable, check_file, text_of
 from appliance.sources.video import open_video
 
 
@@ -36,3 +37,12 @@ def open_path(path: Path, name: str | None = None) -> Source:
     if path.suffix.lower() in LIST_SUFFIXES:
         raise IrispadError(f"{path} is a list, not a stream", "Give a video, or a folder of images")
     return open_video(path)
+
+
+def pictures_in(path: Path) -> Iterator[Picture]:
+    """Of one file. Here an unreadable one is an error."""
+    check_file(path)
+    for picture in open_path(path).pictures:
+        if isinstance(picture, Unreadable):
+            raise picture.error
+        yield picture

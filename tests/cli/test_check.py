@@ -87,3 +87,13 @@ def test_saved_boundaries_can_be_given_back(model_dir, tmp_path, live):
 def test_a_missing_model_is_an_error(tmp_path, live):
     result = irispad("check", live, "--model", tmp_path)
     assert (result.returncode, result.stdout, "is not a model" in result.stderr) == (2, "", True)
+
+
+def test_no_library_starts_its_telemetry(tmp_path, live, monkeypatch):
+    """ONNX Runtime would first store a device's id in the user's cache."""
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    for variable in ("ORT_DISABLE_TELEMETRY", "CI"):
+        monkeypatch.delenv(variable, raising=False)
+    assert "leans live" in irispad("check", live).stdout
+    assert list(tmp_path.iterdir()) == [live]

@@ -2,17 +2,17 @@ import numpy as np
 import onnx
 import pytest
 
-from appliance.fitting.graph import branches_graph
-from appliance.fitting.starter import starter_model
 from appliance.iris.regions import REGIONS, Preprocessing, region_tensors
 from appliance.runtime.onnx_runtime import OnnxRunner
+from appliance.training.graph import branches_graph
+from appliance.training.starter import starter_model
 from tests.support import eye
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
-from appliance.fitting.branches import Architecture, Branch  # noqa: E402
-from appliance.fitting.starter_network import train_starter_network  # noqa: E402
-from appliance.fitting.trainer import Schedule  # noqa: E402
+from appliance.training.torch_side.branches import Architecture, Branch  # noqa: E402
+from appliance.training.torch_side.starter_network import train_starter_network  # noqa: E402
+from appliance.training.torch_side.trainer import Schedule  # noqa: E402
 
 
 @pytest.mark.parametrize("architecture", [Architecture(), Architecture(4, (2, 2, 4, 4, 4))])

@@ -18,6 +18,7 @@ from appliance.wire.messages import Fault, SourceStatus, Status
 CAPTURE, WORKER = "irispad-capture@door", "irispad-worker"
 VIVID = "modprobe vivid n_devs=1 node_types=0x1 num_inputs=1 input_types=0"
 PATIENCE = 90  # seconds: emulation is some twenty times slower than the host
+RELOAD_SAYS = ("The worker runs", "error: the worker keeps")  # to the person who asked
 VGA = "width = 640\nheight = 480\nfps = 10\n"
 
 
@@ -70,7 +71,7 @@ def main_pid(unit: str) -> int:
 
 def journal(unit: str) -> list[dict[str, object]]:
     lines = sh(f"journalctl --quiet --output cat _SYSTEMD_UNIT={unit}.service").splitlines()
-    return [json.loads(line) for line in lines if not line.startswith("The worker runs")]
+    return [json.loads(line) for line in lines if not line.startswith(RELOAD_SAYS)]
 
 
 def installs_and_waits_for_its_camera() -> str:

@@ -10,7 +10,7 @@ from appliance.fitting.material import Rows
 from appliance.fitting.samples import Progress, silent
 from appliance.fitting.table import Table
 from appliance.iris.regions import Preprocessing
-from appliance.model.extractor import VggExtractor
+from appliance.model.extractor import Extractor
 from appliance.model.manifest import QualityLimits, VggSpec
 from appliance.model.model import Case, Model
 from appliance.runtime.onnx_runtime import OnnxRunner
@@ -31,7 +31,7 @@ def starter_model(
     progress: Progress = silent,
 ) -> Model:
     spec, limits = VggSpec(preprocessing=Preprocessing()), QualityLimits()
-    extractor = VggExtractor(spec, OnnxRunner(network, threads=2))
+    extractor = Extractor(spec, OnnxRunner(network, threads=2))
     tables = []
     for index in range(people):
         rng = Stream.CROWD.rng(seed, index)
@@ -41,11 +41,11 @@ def starter_model(
         progress("Simulating the reference crowd", index + 1, people)
     reference = Table.join(tables).to_reference()
     classifier = fit_classifier(Table.from_reference(reference), progress=progress).classifier
-    model = Model("unsaved", spec, network, classifier, limits, None, reference, _cases(seed), ())
+    model = Model("unsaved", spec, network, classifier, limits, None, reference, known_cases(seed), ())
     return model.refitted(classifier, None)
 
 
-def _cases(seed: int) -> list[Case]:
+def known_cases(seed: int) -> list[Case]:
     """A live eye and each species, blurred a little so that OpenCV's versions resample them alike."""
     rng = Stream.CROWD.rng(seed)
     live = photograph(Person.random(rng), replace(Camera(), width=300, height=300), rng)

@@ -1,0 +1,147 @@
+"""The metrics of ISO/IEC 30107-3. No response stops an attack and rejects a bona fide eye."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+from scipy.stats import beta
+
+from appliance.evaluation.trials import Trial
+from appliance.wire.frame import Array
+
+THRESHOLD = 0.5
+UNNAMED = "unnamed"
+
+
+class Rate(Struct, frozen=True):
+    errors: int
+    total: int
+    rate: float
+    interval: tuple[float, float]  # 95%
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial], is_error: Callable[[Trial], bool]) -> "Rate | None":
+        """Clopper and Pearson's interval. A file counts as one trial, however many frames it has."""
+        if not trials:
+            return None
+        errors, sizes = sum(map(is_error, trials)), Counter(trial.path for trial in trials).values()
+        worth = len(trials) ** 2 / sum(size**2 for size in sizes)  # Kish's effective sample size
+        bad = worth * errors / len(trials)
+        low = float(beta.ppf(0.025, bad, worth - bad + 1)) if errors else 0.0
+        high = float(beta.ppf(0.975, bad + 1, worth - bad)) if errors < len(trials) else 1.0
+        return cls(errors, len(trials), errors / len(trials), (low, high))
+
+    def __str__(self) -> str:
+        return f"{self.rate:.2%} ({self.errors} of {self.total})"
+
+
+class Counts(Struct, frozen=True, kw_only=True):
+    bpcer: Rate | None
+    apcer_pooled: Rate | None
+    apcer_by_species: dict[str, Rate]
+    bpnrr: Rate | None
+    apnrr: Rate | None
+
+
+class Metrics(Struct, frozen=True, kw_only=True):
+    """Fractions. One that needs a class which is absent is None."""
+
+    bpcer: float | None
+    apcer: float | None  # of the worst species
+    worst_species: str | None
+    apcer_pooled: float | None
+    apcer_by_species: dict[str, float]
+    acer: float | None
+    bpnrr: float | None
+    apnrr: float | None
+    eer: float | None = None
+    auroc: float | None = None
+    bpcer10: float | None = None  # where the worst species' APCER is at most 10%
+    bpcer20: float | None = None  # 5%
+    bpcer100: float | None = None  # 1%
+    counts: Counts
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Both error rates at every threshold, from one that stops everything to one that stops nothing."""
+
+    apcer: Array
+    bpcer: Array
+
+    @classmethod
+    def of(cls, live: Sequence[Trial], attacks: Sequence[Trial]) -> "Curve":
+        # No response ranks above every score, so it is stopped at every threshold but the curve's end.
+        lives, fakes = (
+            np.sort([2.0 if each.score is None else each.score for each in side]) for side in (live, attacks)
+        )
+        thresholds = np.append(np.union1d(lives, fakes), np.inf)
+        return cls(
+            np.searchsorted(fakes, thresholds) / len(fakes),
+            1 - np.searchsorted(lives, thresholds) / len(lives),
+        )
+
+    @property
+    def auroc(self) -> float:
+        return float(1 - np.diff(self.apcer) @ (self.bpcer[1:] + self.bpcer[:-1]) / 2)
+
+    @property
+    def eer(self) -> float:
+        return float(np.interp(0, self.apcer - self.bpcer, self.apcer))
+
+
+def grouped(trials: Sequence[Trial], key: str) -> dict[str, list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[getattr(trial, key) or UNNAMED].append(trial)
+    return dict(sorted(groups.items()))
+
+
+def measure(trials: Sequence[Trial], threshold: float = THRESHOLD) -> Metrics:
+    live, attacks = ([trial for trial in trials if trial.attack is side] for side in (False, True))
+    species = grouped(attacks, "species")
+
+    def wrong(trial: Trial) -> bool:
+        return trial.stopped(threshold) != trial.attack
+
+    counts = Counts(
+        bpcer=Rate.of(live, wrong),
+        apcer_pooled=Rate.of(attacks, wrong),
+        apcer_by_species={name: rate for name, each in species.items() if (rate := Rate.of(each, wrong))},
+        bpnrr=Rate.of(live, lambda trial: trial.score is None),
+        apnrr=Rate.of(attacks, lambda trial: trial.score is None),
+    )
+    by_species = {name: rate.rate for name, rate in counts.apcer_by_species.items()}
+    ranked = {}
+    if live and attacks:
+        pooled = Curve.of(live, attacks)
+        ranked = {"eer": pooled.eer, "auroc": pooled.auroc} | {
+            f"bpcer{one_in}": max(_bpcer_where(live, each, 1 / one_in) for each in species.values())
+            for one_in in (10, 20, 100)
+        }
+    return Metrics(
+        bpcer=_fraction(counts.bpcer),
+        apcer=max(by_species.values(), default=None),
+        worst_species=max(by_species, key=by_species.__getitem__, default=None),
+        apcer_pooled=_fraction(counts.apcer_pooled),
+        apcer_by_species=by_species,
+        acer=(counts.bpcer.rate + counts.apcer_pooled.rate) / 2
+        if counts.bpcer and counts.apcer_pooled
+        else None,
+        bpnrr=_fraction(counts.bpnrr),
+        apnrr=_fraction(counts.apnrr),
+        counts=counts,
+        **ranked,
+    )
+
+
+def _bpcer_where(live: Sequence[Trial], attacks: Sequence[Trial], apcer: float) -> float:
+    curve = Curve.of(live, attacks)
+    silent = np.mean([trial.score is None for trial in live])  # no threshold lets these in
+    return float(max(curve.bpcer[curve.apcer <= apcer + 1e-12].min(), silent))
+
+
+def _fraction(rate: Rate | None) -> float | None:
+    return rate.rate if rate else None

@@ -1,0 +1,98 @@
+"""Ways to divide a dataset into what trains and what tests."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from appliance.errors import IrispadError
+from appliance.evaluation.metrics import UNNAMED
+from appliance.sources.datasets import Entry
+from appliance.training.corpus import Sample
+from appliance.training.folds import folds_of
+
+_HELD_OUT = 3  # one subject in this many tests an unseen species
+
+
+@dataclass(frozen=True)
+class Division:
+    name: str
+    training: list[Sample]
+    tests: dict[str, list[Sample]]
+    validation: list[Sample] = field(default_factory=list)
+
+
+def trains(entry: Entry, splits: Collection[str]) -> bool:
+    """The named splits do; else `train`, and rows that name none."""
+    if splits:
+        return entry.split.casefold() in {split.casefold() for split in splits}
+    return entry.for_training or not entry.split
+
+
+def given_splits(samples: Sequence[Sample], training_splits: Collection[str], validates: bool) -> Division:
+    """A validation split that the method does not use is reported like any other."""
+    division = Division("", [], {})
+    for sample in samples:
+        if trains(sample.entry, training_splits):
+            division.training.append(sample)
+        elif validates and sample.entry.for_validation:
+            division.validation.append(sample)
+        else:
+            division.tests.setdefault(sample.entry.split or UNNAMED, []).append(sample)
+    return division
+
+
+def k_fold(samples: Sequence[Sample], count: int, seed: int) -> Iterator[Division]:
+    folds = folds_of(samples, count, seed)
+    if folds.max() + 1 < count:
+        raise IrispadError(f"a class has only {folds.max() + 1} subjects", "Give fewer --folds")
+    for fold in range(count):
+        name, sides = f"fold {fold + 1}", list(zip(samples, folds == fold, strict=True))
+        yield Division(
+            name, [each for each, out in sides if not out], {name: [each for each, out in sides if out]}
+        )
+
+
+def leave_species_out(samples: Sequence[Sample], seed: int) -> Iterator[Division]:
+    rng = np.random.default_rng(seed)
+    for species in _kinds([sample.entry.species for sample in samples if sample.entry.attack], "species"):
+        unseen, rest = (
+            [
+                each
+                for each in samples
+                if (each.entry.attack and (each.entry.species or UNNAMED) == species) is side
+            ]
+            for side in (True, False)
+        )
+        candidates = [*(each for each in rest if not each.entry.attack), *unseen]
+        # A third of the live eyes test, with a third of the people who show the species.
+        held: set[int] = set()
+        for side in (unseen, candidates[: -len(unseen)]):
+            groups = sorted({each.group for each in side})
+            lacking = max(-(-len(groups) // _HELD_OUT) - len(held.intersection(groups)), 0)
+            held.update(rng.permutation([group for group in groups if group not in held])[:lacking].tolist())
+        training = [each for each in rest if each.group not in held]
+        trained = {each.group for each in training}
+        name = f"without {species}"
+        yield Division(name, training, {name: [each for each in candidates if each.group not in trained]})
+
+
+def leave_sensor_out(samples: Sequence[Sample], share_subjects: bool) -> Iterator[Division]:
+    for sensor in _kinds([sample.entry.sensor for sample in samples], "sensor"):
+        test = [each for each in samples if (each.entry.sensor or UNNAMED) == sensor]
+        tested = set() if share_subjects else {each.group for each in test}
+        training = [
+            each for each in samples if (each.entry.sensor or UNNAMED) != sensor and each.group not in tested
+        ]
+        if not training:
+            raise IrispadError(
+                f"every subject was seen by the sensor {sensor}, so none is left to train on",
+                "Give --allow-subject-overlap, which the results will state",
+            )
+        yield Division(f"without {sensor}", training, {f"without {sensor}": test})
+
+
+def _kinds(names: Sequence[str], column: str) -> list[str]:
+    if len(kinds := sorted({name or UNNAMED for name in names})) < 2:
+        raise IrispadError(f"the dataset names only one {column}", f"Give a list with a `{column}` column")
+    return kinds

@@ -1,0 +1,125 @@
+"""Scores a dataset with a model, through the same Judge as the worker."""
+
+import os
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import lru_cache, partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from appliance.decision.judge import Judge
+from appliance.errors import IrispadError
+from appliance.evaluation.results import NO_GATE, SUBJECT_OVERLAP, UNNAMED_SUBJECTS, Results
+from appliance.evaluation.trials import Trial
+from appliance.fitting.samples import Progress
+from appliance.model.folder import load_model
+from appliance.model.model import Model
+from appliance.model.seen import Seen, image_digest, subject_digest
+from appliance.runtime.choice import RuntimeSettings
+from appliance.sources.datasets import Entry
+from appliance.sources.opening import pictures_in
+from appliance.sources.source import Source, text_of
+from appliance.training.parallel import in_processes
+from appliance.wire.decision import Reason
+
+_LARGE = 100e6  # bytes of network: one copy then uses every core, where a copy for each would not fit
+
+Scored = list[tuple[int | None, float | None, Reason | None]] | str  # digest, score and reason; or a cause
+
+
+def score_dataset(
+    entries: Sequence[Entry],
+    model: Model,
+    runtime: RuntimeSettings,
+    progress: Progress,
+    *,
+    quality_gate: bool = True,
+    allow_subject_overlap: bool = False,
+) -> Results:
+    seen = model.seen or Seen()
+    stamps = check_subjects(entries, seen, allow_subject_overlap) + ([] if quality_gate else [NO_GATE])
+    if model.fitted_on is None:
+        stamps.append(
+            "This model is not commissioned: its threshold is uncalibrated, and at a door it passes no eye."
+        )
+    elif model.seen is None:
+        stamps.append("This model does not record its training images, so they may be in this test.")
+
+    trials, unreadable = [], []
+    with closing(_scored(entries, model, runtime, quality_gate)) as results:
+        for done, (entry, scored) in enumerate(zip(entries, results, strict=True), start=1):
+            progress("Scoring", done, len(entries))
+            if isinstance(scored, str):
+                unreadable.append(scored)
+            elif any(digest in seen.images for digest, *_ in scored):
+                raise trained_on(entry)
+            else:
+                trials += [
+                    Trial.of(entry, frame, score, reason) for frame, (_, score, reason) in enumerate(scored)
+                ]
+    if not trials:
+        raise IrispadError(
+            f"no image could be read: {unreadable[0]}", "If the paths start elsewhere, give --root"
+        )
+    return Results(f"model {model.id}", trials, stamps=stamps, unreadable=unreadable)
+
+
+def trained_on(entry: Entry) -> IrispadError:
+    return IrispadError(f"{entry.path} was among the training images, so it cannot test", "Give other images")
+
+
+def check_subjects(entries: Sequence[Entry], seen: Seen, allow_overlap: bool) -> list[str]:
+    """Refuses training subjects, or returns the stamps that the results must bear."""
+    shared = sorted(
+        {each.subject for each in entries if each.subject and subject_digest(each.subject) in seen.subjects}
+    )
+    if shared and not allow_overlap:
+        raise IrispadError(
+            f"{len(shared)} test subjects were also in the training set, such as {shared[0]}",
+            "Test on other people, or give --allow-subject-overlap, which the results will state",
+        )
+    unchecked = seen.images and not (seen.subjects and all(entry.subject for entry in entries))
+    return [SUBJECT_OVERLAP] * bool(shared) + [UNNAMED_SUBJECTS] * bool(unchecked)
+
+
+def _scored(
+    entries: Sequence[Entry], model: Model, runtime: RuntimeSettings, gate: bool
+) -> Generator[Scored, None, None]:
+    paths = [entry.path for entry in entries]
+    with Judge(model, replace(runtime, threads=os.cpu_count() or 1), quality_gate=gate) as judge:
+        if judge.runtime.startswith("tensorrt") or len(model.network) > _LARGE or not model.folder:
+            yield from (_score_file(judge, path) for path in paths)
+            return
+    yield from in_processes(partial(_score_in_child, model.folder, model.id, gate), paths)
+
+
+@lru_cache(1)
+def _judge(folder: Path, model_id: str, gate: bool) -> Judge:
+    if (model := load_model(folder)).id != model_id:
+        raise IrispadError(f"{folder} changed while it was in use", "Run the command again")
+    return Judge(model, RuntimeSettings("onnxruntime", threads=1), quality_gate=gate)
+
+
+def _score_in_child(folder: Path, model_id: str, gate: bool, path: Path) -> Scored:
+    return _score_file(_judge(folder, model_id, gate), path)
+
+
+def _score_file(judge: Judge, path: Path) -> Scored:
+    source, decisions = Source("evaluation", iter(())), []
+    try:
+        for picture in pictures_in(path):
+            decisions.append((image_digest(picture.image), judge.judge_alone(source.frame(picture))))
+    except IrispadError as error:
+        return text_of(str(error))
+    # A failure of ours would otherwise count as an attack stopped.
+    if failed := next((decision for _, decision in decisions if decision.reason is Reason.ERROR), None):
+        raise IrispadError(f"cannot judge {path}: {failed.detail}")
+    return [
+        (
+            digest if each.iris or each.score is not None else None,
+            each.score,
+            each.reason if each.score is None else None,
+        )
+        for digest, each in decisions
+    ]

@@ -1,0 +1,35 @@
+"""What a system said about one labelled picture."""
+
+from msgspec import Struct
+
+from appliance.sources.datasets import Entry
+from appliance.sources.source import text_of
+
+
+class Trial(Struct, frozen=True, kw_only=True):
+    path: str  # frames of one file share it, and are not independent
+    frame: int = 0
+    attack: bool
+    species: str = ""
+    subject: str = ""
+    sensor: str = ""
+    split: str = ""
+    score: float | None  # None is no response
+    reason: str = ""
+
+    @classmethod
+    def of(cls, entry: Entry, frame: int, score: float | None, reason: object) -> "Trial":
+        return cls(
+            path=text_of(entry.path),
+            frame=frame,
+            attack=entry.attack,
+            species=entry.species,
+            subject=entry.subject,
+            sensor=entry.sensor,
+            split=entry.split,
+            score=score,
+            reason=str(reason or ""),
+        )
+
+    def stopped(self, threshold: float) -> bool:
+        return self.score is None or self.score >= threshold

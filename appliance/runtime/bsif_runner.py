@@ -1,0 +1,32 @@
+"""The back end of a BSIF model. It stays on the CPU, since FP16 would flip its bits."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from appliance.iris import bsif
+from appliance.wire.frame import Array
+
+
+def feature_name(scale: int) -> str:
+    return f"bsif_{scale}"
+
+
+class BsifRunner:
+    name = "numpy"
+
+    def __init__(self, banks: Mapping[int, Array], threads: int = 1) -> None:
+        """`banks` are by scale."""
+        self._banks = dict(sorted(banks.items()))
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        def features(scale: int) -> tuple[str, Array]:
+            return feature_name(scale), bsif.z_scored(
+                bsif.histogram(inputs["image"], scale, self._banks[scale])
+            )[None]
+
+        return dict((self._pool.map if self._pool else map)(features, self._banks))
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()

@@ -1,0 +1,124 @@
+"""What the methods have in common: an extractor learned from some samples, then a classifier."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import Struct
+
+from appliance.fitting.commission import MIN_PEOPLE
+from appliance.fitting.members import Member
+from appliance.fitting.samples import Progress
+from appliance.model.classifier import Classifier, Features
+from appliance.model.extractor import Extractor
+from appliance.model.manifest import ClassifierSpec, CombinerSpec, ExtractorSpec, FittedOn, QualityLimits
+from appliance.model.model import Model
+from appliance.training.corpus import Sample, labels_of, seen_in, thinned
+from appliance.training.features import FeatureFile, cache_key
+from appliance.training.folds import folds_of
+from appliance.training.selection import Choice
+from appliance.training.starter import known_cases
+from appliance.wire.frame import Array
+
+MOST_FITTED = 8000  # rows for an SVM, whose time grows with their square
+
+
+class Findings(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What validation showed."""
+
+    choices: list[Choice] = []
+    validated_on: str = ""
+    accuracy_by_scale: dict[int, float] = {}  # the strongest first
+    accuracy_by_ensemble_size: dict[int, float] = {}
+    scales: list[int] = []
+
+
+@dataclass(frozen=True)
+class Fitted:
+    classifier: Classifier
+    findings: Findings
+
+    @classmethod
+    def of(
+        cls, members: Sequence[Member], combiner: CombinerSpec, findings: Findings, **more: Array
+    ) -> "Fitted":
+        spec = ClassifierSpec(
+            members=tuple(member.spec for member in members), combiner=combiner, threshold=0.0
+        )
+        arrays = {name: array for member in members for name, array in member.arrays.items()}
+        return cls(Classifier(spec, arrays | more), findings)
+
+
+class Method(ABC):
+    """One training set's extractor. Each costly step is done when first needed, and kept in `cache`."""
+
+    def __init__(
+        self, name: str, training: Sequence[Sample], seed: int, cache: Path, progress: Progress
+    ) -> None:
+        self._name, self._seed, self._cache, self._progress = name, seed, cache, progress
+        self._seen = list(training)
+        self.training = [sample for sample in training if self.can_score(sample)]
+        folds_of(self.training, 2, seed)  # too few subjects show now, and not after hours
+        self.fitted_on = thinned(self.training, MOST_FITTED, seed)
+        self._file: FeatureFile | None = None
+
+    @abstractmethod
+    def can_score(self, sample: Sample) -> bool: ...
+
+    @abstractmethod
+    def fit(self) -> Fitted: ...
+
+    @abstractmethod
+    def model(self, fitted: Fitted) -> Model: ...
+
+    @property
+    @abstractmethod
+    def _key(self) -> str:
+        """Of all that the features depend on."""
+
+    @abstractmethod
+    def _sizes(self) -> Mapping[str, int]: ...
+
+    @abstractmethod
+    def _start(self) -> Extractor: ...
+
+    def compute(self, samples: Sequence[Sample]) -> FeatureFile:
+        self._file = self._file or FeatureFile(self._cache / f"{self._key}.features", self._sizes())
+        self._file.complete(samples, self._start, self._progress)
+        return self._file
+
+    def features(self, samples: Sequence[Sample]) -> Features:
+        return self.compute(samples).of(samples)
+
+    def _training_key(self) -> str:
+        return cache_key(self._seed, [(each.found.digest, each.entry.attack) for each in self.training])
+
+    def _model(self, spec: ExtractorSpec, classifier: Classifier, **parts: object) -> Model:
+        live = [sample for sample in self.training if not sample.entry.attack]
+        people = {
+            sample.entry.subject and sample.group for sample in live
+        }  # those without a name count as one
+        fitted_on = FittedOn(
+            people=len(people),
+            frames=len(live),
+            real_attack_frames=int(labels_of(self.training).sum()),
+            thin=len(people) < MIN_PEOPLE and all(people),
+            frame_sizes=tuple(sorted({sample.found.size for sample in live})),
+            cameras=tuple(sorted({sample.found.camera for sample in live if sample.found.camera})),
+            method=self._name,
+        )
+        model = Model(
+            "unsaved",
+            spec,
+            b"",
+            classifier,
+            QualityLimits(),
+            None,
+            {},
+            known_cases(0),
+            (),
+            seen=seen_in(self._seen),
+        )
+        self._progress("Computing the known answers", 0, 1)
+        return replace(model, **parts).refitted(classifier, fitted_on)  # type: ignore[arg-type]

@@ -1,0 +1,40 @@
+"""What to train. None leaves a choice to the method, or to cross-validation."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from appliance.iris.regions import REGIONS, Channels
+from appliance.model.manifest import Kernel
+
+Protocol = Literal["splits", "k-fold", "leave-species-out", "leave-sensor-out", "table"]
+Fusion = Literal["feature", "score", "softmax"]
+
+
+@dataclass(frozen=True)
+class VggRecipe:
+    method: Literal["compact", "paper"]
+    channels: Channels = "fusion"
+    regions: tuple[str, ...] = REGIONS
+    fusion: Fusion = "feature"
+    kernel: Kernel | None = None
+    components: int | None = None
+    backbone: str | None = None
+    weights: str | None = None
+    frozen: bool = False
+    epochs: int | None = None
+    batch: int | None = None
+    learning_rate: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class BsifRecipe:
+    method: Literal["bsif"] = "bsif"
+    scales: tuple[int, ...] | None = None
+    bits: int = 8
+    filters: Path | None = None  # a folder of .mat banks
+    seed: int = 0
+
+
+Recipe = VggRecipe | BsifRecipe
