@@ -1,3 +1,4 @@
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -66,6 +67,44 @@ def run_dir(monkeypatch):
     with tempfile.TemporaryDirectory() as folder:
         monkeypatch.setenv("IRISPAD_RUN_DIR", folder)
         yield RunDir.find()
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs a command in this process, which saves a second, and returns its JSON lines. Errors are raised."""
+    from appliance.cli.main import app
+
+    def run(*arguments, status=0):
+        capfd.readouterr()
+        assert (app([*map(str, arguments)], standalone_mode=False) or 0) == status
+        printed = capfd.readouterr().out
+        return [json.loads(line) for line in printed.splitlines()] if "--json" in arguments else printed
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    """Eight simulated people, with three live stills and three attacks each. Two are for testing."""
+    import numpy as np
+
+    from appliance.simulation.attacks import RENDERERS
+    from tests.support import eye, fresh, write_image
+
+    folder, rows = tmp_path_factory.mktemp("dataset"), ["path,label,species,subject,sensor,split"]
+    for person in range(8):
+        live = eye(person).close_up()
+        about = f"p{person},{'AB'[person % 2]},{'train' if person < 6 else f'test {person}'}"
+        for number, (species, render) in enumerate(RENDERERS.items()):
+            attack = render(live, np.random.default_rng([person, number]))
+            write_image(folder / f"{person}-{number}.png", fresh(live.image, number))
+            write_image(folder / f"{person}-{species}.png", attack.image)
+            rows += [
+                f"{person}-{number}.png,live,,{about}",
+                f"{person}-{species}.png,attack,{species},{about}",
+            ]
+    (folder / "list.csv").write_text("\n".join(rows))
+    return folder / "list.csv"
 
 
 @pytest.fixture

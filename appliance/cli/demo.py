@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from appliance.cli.console import PORT, Port, simulated_console
 from appliance.cli.display import show
 from appliance.cli.options import Json, Seed, positive
 from appliance.cli.output import err, progress_bar
@@ -21,10 +22,17 @@ _POSES = 8
 
 def demo(
     seconds: Annotated[float, typer.Option(metavar="N", callback=positive, help="How long to stream.")] = 19,
+    console: Annotated[
+        bool, typer.Option("--console", help="Do it yourself, in the installer's web page.")
+    ] = False,
+    port: Port = PORT,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
     """Commission on simulated people, then stream other people and attacks through the real processes."""
+    if console:
+        simulated_console(port, seed)
+        return
     from appliance.fitting.commission import commission  # scikit-learn stays out of the worker
 
     err.print(f"Everything here is simulated. Commissioning on {_VOLUNTEERS} live eyes and no real attack.")

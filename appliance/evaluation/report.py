@@ -110,6 +110,9 @@ def _histogram(live: Sequence[Trial], species: dict[str, list[Trial]], threshold
         )
     axes.axvline(threshold, color="#1b2430", linewidth=1, label=f"threshold {threshold:g}")
     axes.set_xlim(0, 1)
+    axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # the errors are the few
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.set_ylim(0, 3 * axes.get_ylim()[1])
     return _picture(axes)
 
 

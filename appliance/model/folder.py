@@ -3,7 +3,8 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -40,13 +41,25 @@ def load_model(folder: Path = STARTER) -> Model:
             else f"{folder} does not exist"
         )
         raise IrispadError(cause, "Give a folder that `irispad commission` or `train` wrote")
-    try:
+    with _reading(folder):
         return _read(folder)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """Without the weights, which may be large."""
+    with _reading(folder):
+        return _read_manifest(folder / _MANIFEST)[1]
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise IrispadError(f"cannot read {error.filename}: {error.strerror}") from error
     except (msgspec.DecodeError, ValueError, KeyError, zipfile.BadZipFile) as error:
         raise IrispadError(
-            f"the model in {folder} is damaged: {error}", "Restore it from a copy, or commission again"
+            f"the model in {folder} is damaged: {error}", "Restore it from a copy, or fit it again"
         ) from error
 
 

@@ -47,7 +47,7 @@ def run_pipeline(
     with ExitStack() as stack:
         run_dir = RunDir.find(stack.enter_context(tempfile.TemporaryDirectory(prefix="irispad-")))
         messages = stack.enter_context(listening(run_dir))
-        worker = stack.enter_context(_child(run_dir, "worker", *worker_arguments))
+        worker = stack.enter_context(child_process(run_dir, "worker", *worker_arguments))
         capture = ended_at = None
         for message in messages:
             if worker.poll() is not None:
@@ -56,7 +56,7 @@ def run_pipeline(
                 continue
             yield message
             # Only now is it sure that we will hear the first decision.
-            capture = capture or stack.enter_context(_child(run_dir, "capture", *capture_arguments))
+            capture = capture or stack.enter_context(child_process(run_dir, "capture", *capture_arguments))
             if ended_at is None and capture.poll() is not None:
                 ended_at = time.monotonic()
             if (
@@ -77,7 +77,7 @@ def _failure(name: str, code: int) -> IrispadError:
 
 
 @contextmanager
-def _child(run_dir: RunDir, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+def child_process(run_dir: RunDir, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
     with subprocess.Popen(
         [sys.executable, "-c", _ENTRY, *arguments],
         stdin=subprocess.PIPE,

@@ -19,12 +19,13 @@ from appliance.wire.frame import Image
 FPS = 30
 LIVE, BLINK, NOBODY = "bona_fide", "blink", "nobody"
 _CAMERA = Camera()
+_UNTIL_FORGOTTEN = 66  # frames of empty view, which end a presentation
 
 # What is in view, and for how many frames. After an attack the view stays empty until it is forgotten.
 SCRIPT = [
     scene
     for species in RENDERERS
-    for scene in ((LIVE, 36), (BLINK, 4), (LIVE, 24), (NOBODY, 12), (species, 45), (NOBODY, 66))
+    for scene in ((LIVE, 36), (BLINK, 4), (LIVE, 24), (NOBODY, 12), (species, 45), (NOBODY, _UNTIL_FORGOTTEN))
 ]
 _TRUTH = [what for what, frames in SCRIPT for _ in range(frames)]
 
@@ -41,8 +42,7 @@ def door(seed: int) -> Iterator[Image]:
     for what, frames in itertools.cycle(SCRIPT):
         if what == NOBODY:
             person = None
-            wall = 0.2 + 0.03 * noise(rng, (_CAMERA.height, _CAMERA.width), 150)
-            yield from _held(_CAMERA.expose(wall, rng), frames, rng)
+            yield from _held(_wall(rng), frames, rng)
             continue
         if person is None:
             person = Person.random(rng)
@@ -57,6 +57,41 @@ def volunteer(seed: int, number: int, poses: int, frames_a_pose: int = 1) -> Ite
     person = Person.random(rng)
     for _ in range(poses):
         yield from _held(photograph(person, _CAMERA, rng).image, frames_a_pose, rng)
+
+
+class Stage:
+    """The door's camera, with whatever was last asked for in front of it."""
+
+    SCENES = (LIVE, *RENDERERS, NOBODY)
+
+    def __init__(self, seed: int) -> None:
+        self._rng = Stream.VISITORS.rng(seed)
+        self.scene, self._cue = LIVE, 0
+
+    def show(self, scene: str) -> None:
+        """Each time it is another person's eye, or another attack."""
+        self.scene, self._cue = scene, self._cue + 1
+
+    def images(self) -> Iterator[Image]:
+        while True:
+            scene, cue = self.scene, self._cue
+            yield from itertools.takewhile(lambda _: self._cue == cue, self._visit(scene))  # noqa: B023
+            yield from _held(_wall(self._rng), _UNTIL_FORGOTTEN, self._rng)
+
+    def _visit(self, scene: str) -> Iterator[Image]:
+        person = Person.random(rng := self._rng)
+        pose = Pose.random(person, _CAMERA, rng)
+        image = _wall(rng) if scene == NOBODY else None
+        if scene in RENDERERS:
+            image = RENDERERS[scene](photograph(person, _CAMERA, rng, pose), rng).image
+        while True:
+            yield from _held(
+                photograph(person, _CAMERA, rng, pose).image if image is None else image, FPS, rng
+            )
+
+
+def _wall(rng: Generator) -> Image:
+    return _CAMERA.expose(0.2 + 0.03 * noise(rng, (_CAMERA.height, _CAMERA.width), 150), rng)
 
 
 def _held(image: Image, frames: int, rng: Generator) -> Iterator[Image]:

@@ -120,3 +120,9 @@ def test_a_stored_model_of_every_format_opens_and_gives_its_answers(version):
     stored = load_model(Path(__file__).parent / f"stored/format-{version}")
     stored.start().close()
     assert (stored.fitted_on.people, len(stored.reference["kind"]) > 0) == (5, True)
+
+
+def test_a_stored_bsif_model_opens_and_gives_its_answers():
+    stored = load_model(Path(__file__).parent / "stored/format-2-bsif")
+    stored.start().close()
+    assert (list(stored.filters), len(stored.seen.images), len(stored.seen.subjects)) == ([5, 14], 20, 5)

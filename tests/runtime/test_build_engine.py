@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from appliance.runtime.choice import RuntimeSettings
 from appliance.runtime.engine_cache import CachedEngine
 from appliance.runtime.gpu import Gpu
 from appliance.runtime.profiles import Profile, read_profile, shipped_profiles
-from tests.support import ROOT, eye, irispad, write_image
+from tests.support import ROOT, eye, frame, irispad, write_image
 
 
 def build(graph, step_done=lambda *_: None, timings=b""):
@@ -98,3 +99,21 @@ def test_profiles_are_read_by_name_or_path(tmp_path):
     assert read_profile(str(tmp_path / "mine.toml")) == Profile("fp32")
     with pytest.raises(IrispadError, match="orin-nano"):
         read_profile("orin")
+
+
+def test_the_unit_and_activation_build_only_a_missing_engine(fake, model, run_dir, cli):
+    assert "Installed" in cli("prepare-engine")
+    assert "up to date" in cli("prepare-engine")
+    (engine,) = CachedEngine.of(model.network, Gpu.find(), "fp16").path.parent.glob("*.engine")
+    engine.rename(engine.with_name(engine.name.replace("trt", "trt-old")))
+    cli("activate", model.folder)
+    assert engine.exists()
+
+
+def test_a_swap_on_the_gpu_leaks_nothing_whether_it_works_or_not(engine, model):
+    with Judge(model, RuntimeSettings("tensorrt")) as judge:
+        judge.swap(load_model())
+        with pytest.raises(IrispadError, match="known-answer"):
+            judge.swap(replace(model, known_margins=[9] * 4))
+        decision = judge.judge(frame(eye().image))
+    assert (decision.model, decision.score < 0.5, judge.failure) == (load_model().id, True, None)

@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from appliance.cli.lists import dialect_of
 from appliance.errors import IrispadError
 from appliance.sources.datasets import Entry, read_entries
 
@@ -77,3 +80,36 @@ def test_images_that_may_be_attacks_are_never_taken_for_live(tmp_path, names, ca
     touch(tmp_path, *names)
     with pytest.raises(IrispadError, match=cause):
         read_entries(tmp_path)
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", ", "])
+def test_the_peers_lists_need_no_flags(tmp_path, mark):
+    (tmp_path / "osip.csv").write_text("\ufeff\na.tiff,0\r\nb.TIFF,1\r\n".replace(",", mark))
+    (tmp_path / "dnetpad.csv").write_text("train,Live,a.tiff\ntest,Spoof,b.TIFF\n".replace(",", mark))
+    a, b = tmp_path / "a.tiff", tmp_path / "b.TIFF"
+    assert read_entries(tmp_path / "osip.csv") == [Entry(a), Entry(b, True, "textured_lens")]
+    assert read_entries(tmp_path / "dnetpad.csv") == [Entry(a, split="train"), Entry(b, True, split="test")]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("Who,File Name,Contacts\n", ["subject=who", "path=file name", "label=Contacts"]),
+        ("", ["subject=1", "path=2", "label=3"]),
+    ],
+)
+@pytest.mark.parametrize(
+    ("clear", "expected"), [("bona_fide", [(False, "")]), ("attack", [(True, "Clear")]), ("skip", [])]
+)
+def test_flags_map_any_columns_and_say_what_a_clear_lens_is(tmp_path, header, columns, clear, expected):
+    (tmp_path / "nd.csv").write_text(header + "7,a.png,No\n7,b.png,Textured\n8,c.png,Clear\n")
+    dialect = dialect_of(columns, ["no=live", "textured=attack", f"clear={clear}"], Path("/images"))
+    entries = read_entries(tmp_path / "nd.csv", dialect)
+    assert entries[0] == Entry(Path("/images/a.png"), subject="7")
+    assert [(each.attack, each.species) for each in entries] == [(False, ""), (True, "Textured"), *expected]
+
+
+def test_training_takes_nothing_for_live_that_has_no_label(tmp_path):
+    touch(tmp_path, "1.png")
+    with pytest.raises(IrispadError, match="has no labels"):
+        read_entries(tmp_path, labelled=True)
