@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Every speed figure in the docs, beside three VGG-19 passes on the same cores. Run it alone."""
+"""Every speed figure in the docs, each beside its baseline on the same cores. Run it alone."""
 
 import appliance.cli  # noqa: F401, I001  (first, so that the libraries load as they do in the command)
 
@@ -7,8 +7,9 @@ import argparse
 import itertools
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import get_args
 
@@ -17,20 +18,24 @@ import numpy as np
 import psutil
 
 from appliance.decision.judge import Judge
-from appliance.training.graph import Graph, Layer
+from appliance.errors import IrispadError
+from appliance.iris import bsif
 from appliance.iris.locate import locate
 from appliance.model.folder import STARTER, load_model
-from appliance.errors import IrispadError
 from appliance.model.model import Model
+from appliance.runtime.bsif_runner import BsifRunner
 from appliance.runtime.choice import CPU, RuntimeSettings
-from appliance.runtime.runner import Precision
 from appliance.runtime.onnx_runtime import OnnxRunner
-from appliance.service.pipeline import run_pipeline
+from appliance.runtime.runner import Precision
+from appliance.service.pipeline import child_process, listening
 from appliance.simulation import clips, export
-from appliance.sources.opening import open_path
-from appliance.sources.source import Picture
+from appliance.sources.opening import pictures_in
+from appliance.sources.source import Picture, Source
+from appliance.training.graph import BranchWeights, Layer, branches_graph
+from appliance.training.vgg import PREPROCESSING
 from appliance.wire.decision import Decision, Timings
-from appliance.wire.frame import Frame
+from appliance.wire.frame import Array, Frame, Image
+from appliance.wire.sockets import RunDir
 
 MOST_FRAMES = 600
 ROUNDS = 3  # baseline and subject take turns, so that a noisy spell hits both
@@ -41,25 +46,34 @@ def vgg19() -> bytes:
     rng = np.random.default_rng(0)
 
     def layer(*shape: int) -> Layer:
-        return rng.standard_normal(shape, np.float32) * np.float32((2 / np.prod(shape[1:])) ** 0.5), np.zeros(
-            shape[0]
-        )
+        deviation = np.float32((2 / np.prod(shape[1:])) ** 0.5)
+        return rng.standard_normal(shape, np.float32) * deviation, np.zeros(shape[0])
 
     blocks, channels = [], 3
     for width, depth in ((64, 2), (128, 2), (256, 4), (512, 4), (512, 4)):
         blocks.append([layer(width, width if index else channels, 3, 3) for index in range(depth)])
         channels = width
-    graph = Graph()
-    end = graph.add("Flatten", graph.halve(graph.convolutions("image", blocks)[-1]))
-    for inputs in (512 * 7 * 7, 4096):
-        end = graph.add("Relu", graph.add("Gemm", end, *layer(4096, inputs), transB=1))
-    return graph.serialise({"image": (1, 3, 224, 224)}, {end: (1, 4096)})
+    weights = BranchWeights(blocks, [layer(4096, 512 * 7 * 7), layer(4096, 4096)])
+    return branches_graph({"whole": weights}, PREPROCESSING["paper"])
 
 
 def milliseconds(action: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     action(*arguments)
     return 1000 * (time.perf_counter() - start)
+
+
+def frames_of(images: Sequence[Image]) -> list[Frame]:
+    source = Source("benchmark", iter(()))
+    return [source.frame(Picture(image, number, number / clips.FPS)) for number, image in enumerate(images)]
+
+
+def in_full_hd(image: Image) -> Image:
+    """The same eye, at the same size, in a wider view."""
+    down, across = max(1080 - image.shape[0], 0), max(1920 - image.shape[1], 0)
+    return cv2.copyMakeBorder(
+        image, down // 2, down - down // 2, across // 2, across - across // 2, cv2.BORDER_REPLICATE
+    )
 
 
 def runtimes(model: Model) -> dict[str, RuntimeSettings]:
@@ -74,86 +88,137 @@ def runtimes(model: Model) -> dict[str, RuntimeSettings]:
     return found
 
 
-def in_process(frames: Sequence[Frame], model: Model) -> None:
-    baseline: list[float] = []
-    searches: list[float] = []
+def scored(judge: Judge, frames: Sequence[Frame]) -> list[Decision]:
+    with judge:
+        return [each for frame in frames if (each := judge.judge(frame)).score is not None]
+
+
+def in_process(images: Sequence[Image], model: Model, others: Sequence[Path]) -> None:
+    times: dict[str, list[float]] = defaultdict(list)
     available = runtimes(model)
-    timings: dict[str, list[Timings]] = {name: [] for name in available}
-    inputs = {"image": np.random.default_rng(0).random((1, 3, 224, 224), np.float32)}
+    frames, wide = frames_of(images), frames_of([in_full_hd(image) for image in images])
+    inputs = {"whole": np.random.default_rng(0).random((1, 3, 224, 224), np.float32)}
     with closing(OnnxRunner(vgg19(), CPU.threads)) as runner:
         runner.run(inputs)
         for _ in range(ROUNDS):
-            baseline += [sum(milliseconds(runner.run, inputs) for _ in range(3)) for _ in range(3)]
+            times["three VGG-19 passes"] += [
+                sum(milliseconds(runner.run, inputs) for _ in range(3)) for _ in range(3)
+            ]
             for name, settings in available.items():
-                with Judge(model, settings) as judge:
-                    scored = [
-                        (frame, each) for frame in frames if (each := judge.judge(frame)).score is not None
-                    ]
-                timings[name] += [decision.timings_ms for _, decision in scored]
-            searches += [milliseconds(locate, frame.image) for frame, _ in scored[::4]]
-    if not searches:
-        raise SystemExit("error: no frame of this clip shows a usable eye")
-
-    def cell(times: Sequence[float]) -> str:
-        return f"{np.median(times):>11.2f} ms{np.median(baseline) / np.median(times):>6.0f}x"
+                if not (decisions := scored(Judge(model, settings), frames)):
+                    raise SystemExit("error: no frame of this clip shows a usable eye")
+                for stage in Timings.__struct_fields__:
+                    times[f"{name}: {stage}"] += [getattr(each.timings_ms, stage) for each in decisions]
+            times["total in 1920x1080"] += [
+                each.timings_ms.total or 0 for each in scored(Judge(model, CPU), wide)
+            ]
+            times["locate from nothing"] += [
+                milliseconds(locate, images[each.sequence]) for each in decisions[::4]
+            ]
+        for folder in others:
+            some = [frames[each.sequence] for each in decisions[:15]]
+            times[f"total with {folder.name}"] = [
+                each.timings_ms.total or 0 for each in scored(Judge(load_model(folder), CPU), some)
+            ]
 
     print(
-        f"\nIn process: medians over {len(scored)} scored frames, and how many times faster than the baseline"
+        f"\nIn process, medians over {len(decisions)} scored frames{'ms':>9}  times faster than the baseline"
     )
-    print(f"{'three VGG-19 passes':<22}{cell(baseline)}")
-    print(f"{'locate from nothing':<22}{cell(searches)}")
-    print(f"{'':<22}" + "".join(f"{name:>21}" for name in timings))
-    for stage in Timings.__struct_fields__:
+    for name, each in times.items():
         print(
-            f"{stage:<22}"
-            + "".join(cell([getattr(each, stage) for each in column]) for column in timings.values())
+            f"{name:<42}{np.median(each):>9.2f}{np.median(times['three VGG-19 passes']) / np.median(each):>8.1f}"
         )
 
 
-def through_processes(clip: Path, frames: int, model: Path) -> None:
+def plain_bsif(image: Image, banks: dict[int, Array]) -> None:
+    for scale, bank in banks.items():
+        scaled, reach = (image if scale % 2 else cv2.pyrDown(image)), bank.shape[1] // 2
+        padded, codes = np.pad(scaled.astype(float), reach, "wrap"), np.zeros(scaled.shape, np.uint8)
+        for each in bank:
+            codes = 2 * codes + (cv2.filter2D(padded, -1, each)[reach:-reach, reach:-reach] > 0.001)
+        np.bincount(codes.ravel(), minlength=256)
+
+
+def bsif_scales(image: Image) -> None:
+    rng = np.random.default_rng(0)
+    banks = {scale: rng.normal(0, 0.1, (8, *[bsif.size_of(scale)] * 2)) for scale in bsif.SCALES}
+    times = defaultdict(list)
+    with closing(BsifRunner(banks, 1)) as one, closing(BsifRunner(banks, CPU.threads)) as two:
+        for _ in range(3 * ROUNDS):
+            times["a plain cv2.filter2D loop"].append(milliseconds(plain_bsif, image, banks))
+            times["ours, on one thread"].append(milliseconds(one.run, {"image": image}))
+            times["ours, on two, as the worker runs it"].append(milliseconds(two.run, {"image": image}))
+    print(f"\n{'BSIF, all 16 scales':<42}{'ms':>9}  times faster than the loop")
+    for name, each in times.items():
+        print(
+            f"{name:<42}{np.median(each):>9.2f}{np.median(times['a plain cv2.filter2D loop']) / np.median(each):>8.1f}"
+        )
+
+
+def through_processes(title: str, clip: Path, frames: int, model: Path, cameras: int = 1) -> None:
     decisions: list[Decision] = []
     usage = []  # wall clock, CPU seconds, resident bytes
-    with closing(run_pipeline(["--fps=30", "--", str(clip)], [f"--model={model}"])) as messages:
-        worker = None
-        for message in messages:
-            worker = worker or next(
-                child for child in psutil.Process().children() if "worker" in child.cmdline()
+    with ExitStack() as stack:
+        run_dir = RunDir.find(stack.enter_context(tempfile.TemporaryDirectory()))
+        messages, started = stack.enter_context(listening(run_dir)), time.monotonic()
+        worker = psutil.Process(stack.enter_context(child_process(run_dir, "worker", f"--model={model}")).pid)
+        next(message for message in messages if message or worker.status() == psutil.STATUS_ZOMBIE)
+        ready = time.monotonic() - started
+        for name in range(cameras):
+            stack.enter_context(
+                child_process(run_dir, "capture", "--fps=30", f"--name={name}", "--", str(clip))
             )
-            if isinstance(message, Decision):
-                if message.sequence >= frames:
-                    break
+        heard_at = time.monotonic() + 10
+        for message in messages:
+            if isinstance(message, Decision) and message.sequence < frames:
                 decisions.append(message)
-            elif decisions and decisions[-1].sequence < frames - 1:
-                usage.append((time.monotonic(), sum(worker.cpu_times()[:2]), worker.memory_info().rss))
+                heard_at = time.monotonic()
+                usage.append((heard_at, sum(worker.cpu_times()[:2]), worker.memory_info().rss))
+            elif time.monotonic() > heard_at + 1:
+                break
     wall, cpu, memory = np.array(usage).T
-    latency = np.percentile([decision.latency_ms or 0 for decision in decisions], [50, 99])
-    total = np.median([each.timings_ms.total or 0 for each in decisions if each.score is not None])
-    print("\nThrough capture and worker processes, at 30 frames a second")
-    print(f"decided               {len(decisions)} of {frames}")
-    print(f"total                 median {total:.2f} ms")
-    print(f"latency               median {latency[0]:.1f} ms, p99 {latency[1]:.1f} ms")
-    print(f"worker's CPU          {np.ptp(cpu) / np.ptp(wall):.0%} of one core")
-    print(f"worker's memory       {memory.max() / 1e6:.0f} MB resident")
+    median, p99 = np.percentile([decision.latency_ms or 0 for decision in decisions], [50, 99])
+    print(
+        f"{title:<16}{f'{len(decisions)} of {cameras * frames}':>12}{f'{median:.1f}, {p99:.1f}':>24}"
+        f"{np.ptp(cpu) / np.ptp(wall):>16.0%}{memory.max() / 1e6:>13.0f}{ready:>13.2f}"
+    )
+
+
+def empty_scene(images: Sequence[Image], path: Path) -> Path:
+    """The clip's own camera, with its eye cut away: a corner of each frame, mirrored out to full size."""
+    height, width = images[0].shape
+    writer = cv2.VideoWriter(
+        str(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"Y800"), clips.FPS, (width, height), False
+    )
+    for image in images:
+        corner = image[-height // 6 :, : width // 6]
+        writer.write(np.pad(corner, ((0, height - len(corner)), (0, width - corner.shape[1])), "symmetric"))
+    writer.release()
+    return path
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "clip", type=Path, nargs="?", help="an NIR video of an eye; without one, a simulated clip"
-    )
+    parser.add_argument("clip", type=Path, nargs="?", help="an NIR video of an eye; else a simulated one")
     parser.add_argument("--model", type=Path, default=STARTER)
+    parser.add_argument("--also", type=Path, nargs="+", default=[], metavar="MODEL", help="time these too")
     options = parser.parse_args()
-    cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch:
         clip = options.clip or Path(scratch, "simulated.mp4")
         if not options.clip:
             export.write_clip(clip, 10 * clips.FPS, seed=0, done=lambda _: None)
-        source = open_path(clip)
-        pictures = itertools.islice(source.pictures, MOST_FRAMES)
-        frames = [source.frame(picture) for picture in pictures if isinstance(picture, Picture)]
-        print(f"{clip.name}: {len(frames)} frames of {frames[0].width}x{frames[0].height}")
-        in_process(frames, load_model(options.model))
-        through_processes(clip, len(frames), options.model)
+        images = [picture.image for picture in itertools.islice(pictures_in(clip), MOST_FRAMES)]
+        print(f"{clip.name}: {len(images)} frames of {images[0].shape[1]}x{images[0].shape[0]}")
+        in_process(images, load_model(options.model), options.also)
+        bsif_scales(images[0])
+        print(
+            "\nAt 30 fps            decided  latency ms: median, p99  worker's core  resident MB  ready after s"
+        )
+        through_processes("one camera", clip, len(images), options.model)
+        through_processes("two cameras", clip, len(images), options.model, cameras=2)
+        through_processes(
+            "an empty scene", empty_scene(images, Path(scratch, "empty.avi")), len(images), options.model
+        )
 
 
 if __name__ == "__main__":

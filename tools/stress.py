@@ -7,6 +7,7 @@ import argparse
 import itertools
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -204,6 +205,46 @@ def soak(bench: Bench, seconds: float) -> dict[str, object]:
     }
 
 
+def console(bench: Bench, seconds: float) -> dict[str, object]:
+    """Three Chromiums on the console, on these same cores. One is stopped in mid-stream."""
+    from playwright.sync_api import sync_playwright
+
+    for name in ("worker", "door"):
+        bench.start(name)
+    command = [sys.executable, "-m", "appliance", "console", "--port=0"]
+    own_state = os.environ | {"XDG_STATE_HOME": str(bench.folder)}
+    served = psutil.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=own_state, text=True
+    )
+    bench.processes["console"], url = served, served.stdout.readline()
+    with sync_playwright() as playwright:
+        pages = []
+        for _ in range(3):
+            others = set(psutil.Process().children(recursive=True))
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+            )
+            pages.append(page := browser.new_page())
+            page.goto(url)
+            page.wait_for_selector(".camera:not(.lost)")
+        stalled = set(psutil.Process().children(recursive=True)) - others
+        try:
+            for process in stalled:
+                process.suspend()
+            before, start, used = Client().status(), time.monotonic(), sum(served.cpu_times()[:2])
+            time.sleep(seconds)
+            after, used = Client().status(), sum(served.cpu_times()[:2]) - used
+            live = [page.locator(".camera:not(.lost)").count() for page in pages[:2]]
+        finally:
+            for process in stalled:
+                process.resume()
+    return {
+        "decided": f"{after.decided - before.decided} of {after.received + after.lost - before.received - before.lost}",
+        "the other two browsers are live": live == [1, 1],
+        "the console's share of one core": round(used / (time.monotonic() - start), 2),
+    }
+
+
 def _unaccounted(status: Status) -> int:
     return status.received - status.decided - status.waiting - sum(status.dropped.values())
 
@@ -214,8 +255,9 @@ def main() -> None:
     parser.add_argument("--kills", type=int, metavar="TIMES")
     parser.add_argument("--flood", type=float, metavar="SECONDS")
     parser.add_argument("--soak", type=float, metavar="SECONDS")
+    parser.add_argument("--console", type=float, metavar="SECONDS")
     options = parser.parse_args()
-    for trial in (kills, flood, soak):
+    for trial in (kills, flood, soak, console):
         if amount := getattr(options, trial.__name__):
             with ExitStack() as stack:
                 os.environ["IRISPAD_RUN_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())

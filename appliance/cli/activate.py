@@ -26,14 +26,9 @@ def activate(
     if json:
         print_json(done)
     else:
-        out.print(
-            f"Model {done.model} is active" + ("." if done.running else ", for when the worker starts.")
-        )
-    if done.pinned_to:
-        err.print(
-            f"A restart will bring back {plain(done.pinned_to)}, because the worker's --model or settings "
-            "name it. Start the worker without that to keep the active model."
-        )
+        out.print(str(done))
+    if done.warning:
+        err.print(plain(done.warning))
 
 
 def reload() -> None:

@@ -21,6 +21,16 @@ class Activation:
     running: bool  # whether a worker has taken it up
     pinned_to: str | None  # what that worker's command line or settings will load at a restart instead
 
+    def __str__(self) -> str:
+        return f"Model {self.model} is active" + ("." if self.running else ", for when the worker starts.")
+
+    @property
+    def warning(self) -> str | None:
+        return self.pinned_to and (
+            f"A restart will bring back {self.pinned_to}, because the worker's --model or settings name it. "
+            "Start the worker without that to keep the active model."
+        )
+
 
 def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) -> Activation:
     """None goes back to the previous model.

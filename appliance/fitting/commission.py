@@ -11,7 +11,7 @@ from appliance.errors import IrispadError
 from appliance.fitting.classifier import Fit, fit_classifier
 from appliance.fitting.material import Rows, Subject, Survey, survey
 from appliance.fitting.members import fit_svm
-from appliance.fitting.report import TARGET_BPCER, Errors, Report, SubjectReport
+from appliance.fitting.report import MIN_PEOPLE, TARGET_BPCER, Errors, Report, SubjectReport
 from appliance.fitting.samples import Progress, silent
 from appliance.fitting.table import Kind, Table
 from appliance.model.manifest import FittedOn
@@ -21,7 +21,6 @@ from appliance.runtime.choice import CPU
 from appliance.wire.decision import Reason
 from appliance.wire.frame import Array
 
-MIN_PEOPLE = 5
 MAX_SUBJECTS = 2000
 
 _FRAMES_A_SUBJECT = 24
@@ -194,4 +193,4 @@ def _advice(fitted_on: FittedOn, live: Errors, target_bpcer: float, surveys: lis
         reason, _ = refused.most_common(1)[0]
         yield f"better frames: most were unusable, chiefly {reason} ({reason.advice})"
     if not fitted_on.real_attack_frames:
-        yield "real prints and textured lenses, under attack/<species>/: none has been tried on this camera"
+        yield "real prints and textured lenses, as attacks: none has been tried on this camera"

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from appliance.wire.decision import Reason
 
+MIN_PEOPLE = 5
 TARGET_BPCER = 0.01
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from appliance.fitting.commission import MIN_PEOPLE
 from appliance.fitting.members import Member
+from appliance.fitting.report import MIN_PEOPLE
 from appliance.fitting.samples import Progress
 from appliance.model.classifier import Classifier, Features
 from appliance.model.extractor import Extractor

@@ -53,7 +53,7 @@ _ADVICE = {
     Reason.OUT_OF_FOCUS: "hold still at the distance where the picture is sharp",
     Reason.NOT_COMMISSIONED: "record five or more people for ten seconds each, then run `irispad commission`",
     Reason.CAMERA_CHANGED: "commission a model on this camera at this frame size",
-    Reason.REPEATED: "the picture is frozen: check the camera",
+    Reason.REPEATED: "check the camera, whose picture does not change",
     Reason.STALE: "frames arrive too late: lower the machine's load",
     Reason.UNREADABLE: "check the file",
     Reason.ERROR: "see the log",

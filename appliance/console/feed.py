@@ -1,0 +1,75 @@
+"""Follows the worker's stream on a thread, and keeps only the latest of it."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from threading import Lock, Thread
+
+from appliance.errors import IrispadError
+from appliance.service.audit import Audit, Visit
+from appliance.service.process import Stop
+from appliance.wire.decision import Decision, Judged
+from appliance.wire.messages import Status, decode
+from appliance.wire.sockets import JUDGED, STATUS, RunDir, Subscription
+
+FRESH = 1.0  # seconds for which a picture or a heartbeat counts as live
+
+_QUEUED = 32
+_DECISIONS_KEPT = 300
+_VISITS_KEPT = 8
+
+
+@dataclass
+class Camera:
+    latest: Judged
+    heard_at: float
+    decisions: deque[Decision] = field(default_factory=lambda: deque(maxlen=_DECISIONS_KEPT))
+
+
+class Feed:
+    """Read its attributes under `lock`."""
+
+    def __init__(self, run_dir: RunDir, listener: Callable[[Judged], None]) -> None:
+        self.lock = Lock()
+        self.status: Status | None = None
+        self.cameras: dict[str, Camera] = {}
+        self.visits: deque[tuple[float, Visit]] = deque(maxlen=_VISITS_KEPT)  # with when each ended
+        self._audit = Audit(lambda visit: self.visits.appendleft((time.monotonic(), visit)))
+        self._run_dir, self._listener, self._stop = run_dir, listener, Stop()
+        self._thread = Thread(target=self._follow, daemon=True)
+
+    def __enter__(self) -> "Feed":
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.ask()
+        self._thread.join()
+
+    def _follow(self) -> None:
+        with closing(Subscription(self._run_dir, JUDGED, STATUS, capacity=_QUEUED)) as results:
+            while not self._stop.asked:
+                with suppress(IrispadError):  # a worker of another version is as good as none
+                    match results.receive(0.1):
+                        case (topic, data) if topic == JUDGED:
+                            self._add(decode(data, Judged))
+                        case (_, data):
+                            self._beat(decode(data, Status))
+
+    def _add(self, judged: Judged) -> None:
+        now = time.monotonic()
+        with self.lock:
+            camera = self.cameras.setdefault(judged.frame.source, Camera(judged, now))
+            camera.latest, camera.heard_at = judged, now
+            camera.decisions.append(judged.decision)
+            self._audit.add(judged.decision, now)
+        self._listener(judged)
+
+    def _beat(self, status: Status) -> None:
+        with self.lock:
+            self.status = status
+            self._audit.expire(time.monotonic())
+            served = {each.source for each in status.sources}
+            self.cameras = {name: camera for name, camera in self.cameras.items() if name in served}

@@ -1,0 +1,67 @@
+"""Work in a child process of the lowest priority."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from threading import Thread
+from typing import Any
+
+from appliance.errors import IrispadError
+from appliance.service.process import prepare
+
+Send = Callable[[object], None]
+
+
+class Job:
+    """Runs `task(send, *arguments)`. On a thread, `heard` gets what it sends, and `ended` its outcome."""
+
+    def __init__(
+        self,
+        task: Callable[..., object],
+        arguments: tuple[object, ...],
+        heard: Callable[[Any], None],
+        ended: Callable[[Any, str | None], None],
+    ) -> None:
+        context = multiprocessing.get_context("spawn")  # a fork would share our sockets and our locks
+        ours, theirs = context.Pipe(duplex=False)
+        self._process = context.Process(target=_main, args=(theirs, task, arguments), daemon=True)
+        self._process.start()
+        theirs.close()
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, self._process.pid or 0, 19)
+        self._cancelled = False
+        Thread(target=self._listen, args=(ours, heard, ended), daemon=True).start()
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self._process.kill()
+        self._process.join()
+
+    def _listen(
+        self, pipe: Connection, heard: Callable[[Any], None], ended: Callable[[Any, str | None], None]
+    ) -> None:
+        outcome: dict[str, Any] = {"error": "the child process died, perhaps for want of memory"}
+        with pipe, suppress(EOFError, OSError):
+            while "news" in (message := pipe.recv()):
+                heard(message["news"])
+            outcome = message
+        if not self._cancelled:
+            ended(outcome.get("result"), outcome.get("error"))
+
+
+def _main(pipe: Connection, task: Callable[..., object], arguments: tuple[object, ...]) -> None:
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    prepare()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on
+    Thread(target=follow_parent, daemon=True).start()
+    try:
+        pipe.send({"result": task(lambda news: pipe.send({"news": news}), *arguments)})
+    except (IrispadError, OSError) as error:
+        pipe.send({"error": str(error)})
