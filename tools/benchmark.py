@@ -93,6 +93,14 @@ def scored(judge: Judge, frames: Sequence[Frame]) -> list[Decision]:
         return [each for frame in frames if (each := judge.judge(frame)).score is not None]
 
 
+def show(title: str, times: dict[str, list[float]]) -> None:
+    """The first row is the baseline."""
+    medians = {name: np.median(each) for name, each in times.items()}
+    print(f"\n{title:<40}  median ms  times faster")
+    for name, median in medians.items():
+        print(f"{name:<40}{median:>11.2f}{next(iter(medians.values())) / median:>14.1f}")
+
+
 def in_process(images: Sequence[Image], model: Model, others: Sequence[Path]) -> None:
     times: dict[str, list[float]] = defaultdict(list)
     available = runtimes(model)
@@ -121,13 +129,7 @@ def in_process(images: Sequence[Image], model: Model, others: Sequence[Path]) ->
                 each.timings_ms.total or 0 for each in scored(Judge(load_model(folder), CPU), some)
             ]
 
-    print(
-        f"\nIn process, medians over {len(decisions)} scored frames{'ms':>9}  times faster than the baseline"
-    )
-    for name, each in times.items():
-        print(
-            f"{name:<42}{np.median(each):>9.2f}{np.median(times['three VGG-19 passes']) / np.median(each):>8.1f}"
-        )
+    show(f"In process: {len(decisions)} scored frames", times)
 
 
 def plain_bsif(image: Image, banks: dict[int, Array]) -> None:
@@ -148,11 +150,7 @@ def bsif_scales(image: Image) -> None:
             times["a plain cv2.filter2D loop"].append(milliseconds(plain_bsif, image, banks))
             times["ours, on one thread"].append(milliseconds(one.run, {"image": image}))
             times["ours, on two, as the worker runs it"].append(milliseconds(two.run, {"image": image}))
-    print(f"\n{'BSIF, all 16 scales':<42}{'ms':>9}  times faster than the loop")
-    for name, each in times.items():
-        print(
-            f"{name:<42}{np.median(each):>9.2f}{np.median(times['a plain cv2.filter2D loop']) / np.median(each):>8.1f}"
-        )
+    show("BSIF, all 16 scales", times)
 
 
 def through_processes(title: str, clip: Path, frames: int, model: Path, cameras: int = 1) -> None:
@@ -179,8 +177,8 @@ def through_processes(title: str, clip: Path, frames: int, model: Path, cameras:
     wall, cpu, memory = np.array(usage).T
     median, p99 = np.percentile([decision.latency_ms or 0 for decision in decisions], [50, 99])
     print(
-        f"{title:<16}{f'{len(decisions)} of {cameras * frames}':>12}{f'{median:.1f}, {p99:.1f}':>24}"
-        f"{np.ptp(cpu) / np.ptp(wall):>16.0%}{memory.max() / 1e6:>13.0f}{ready:>13.2f}"
+        f"{title:<16}{f'{len(decisions)} of {cameras * frames}':>12}{f'{median:.1f}, {p99:.1f}':>25}"
+        f"{np.ptp(cpu) / np.ptp(wall):>13.0%}{memory.max() / 1e6:>13.0f}{ready:>10.2f}"
     )
 
 
@@ -211,9 +209,7 @@ def main() -> None:
         print(f"{clip.name}: {len(images)} frames of {images[0].shape[1]}x{images[0].shape[0]}")
         in_process(images, load_model(options.model), options.also)
         bsif_scales(images[0])
-        print(
-            "\nAt 30 fps            decided  latency ms: median, p99  worker's core  resident MB  ready after s"
-        )
+        print("\nAt 30 fps            decided  latency ms: median, p99     one core  resident MB  ready, s")
         through_processes("one camera", clip, len(images), options.model)
         through_processes("two cameras", clip, len(images), options.model, cameras=2)
         through_processes(

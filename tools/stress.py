@@ -171,7 +171,7 @@ def flood(bench: Bench, seconds: float) -> dict[str, object]:
         before, memory = Client().status(), bench.processes["worker"].memory_info().rss
         latencies = [each.latency_ms or 0 for each in decisions(seconds)]
         after, grown = Client().status(), bench.processes["worker"].memory_info().rss - memory
-    offered = after.received + after.lost - before.received - before.lost
+    offered = _offered(after) - _offered(before)
     return {
         "ms a frame": round(frame_ms, 1),
         "frames offered for each one decided": round(offered / (after.decided - before.decided), 1),
@@ -239,10 +239,14 @@ def console(bench: Bench, seconds: float) -> dict[str, object]:
             for process in stalled:
                 process.resume()
     return {
-        "decided": f"{after.decided - before.decided} of {after.received + after.lost - before.received - before.lost}",
+        "decided": f"{after.decided - before.decided} of {_offered(after) - _offered(before)}",
         "the other two browsers are live": live == [1, 1],
         "the console's share of one core": round(used / (time.monotonic() - start), 2),
     }
+
+
+def _offered(status: Status) -> int:
+    return status.received + status.lost
 
 
 def _unaccounted(status: Status) -> int:

@@ -10,6 +10,7 @@ from appliance.wire.frame import Array, Image
 from appliance.wire.geometry import Circle
 
 _FULL_VOTE = 2 / 3  # what a ray gives at the typical edge strength
+_RIDGE = 0.1 * np.eye(3)  # keeps the voted circle in any direction that the visible rays do not pin down
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class EdgeDetector:
     ) -> None:
         angles = np.radians(np.concatenate([degrees, 180 - degrees]))
         self._rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)
+        self._design = np.column_stack([self._rays, np.ones(len(angles))])
         self._step, self._glint, self._gap, self._faint = step, glint, gap, faint
 
         ticks = np.linspace(-offset, offset, 2 * round(offset / step / 1.5) + 1)
@@ -65,7 +67,11 @@ class EdgeDetector:
         # Saturating each ray's vote lets a faint, whole circle beat a strong piece of eyelid.
         knee = max(0.5 * middle(rise.max(axis=1)), self._faint)
         votes = rise / (np.abs(rise) + knee)
-        lines = np.lib.stride_tricks.sliding_window_view(votes.ravel(), self._count)[self._starts]
+        # Every run of `_count` votes, as a view. numpy's own helper for that costs more than the sums do.
+        runs: Array = np.ndarray(
+            (votes.size - self._count + 1, self._count), votes.dtype, votes, 0, votes.strides[-1:] * 2
+        )
+        lines = runs[self._starts]
         half = len(self._rays) // 2
         left, right = lines[:, :half].sum(axis=1), lines[:, half:].sum(axis=1)
         # The weaker side counts three times: a lid's corner has one edge, an iris has two.
@@ -104,7 +110,5 @@ class EdgeDetector:
         points = self._rays * (self._radii[cells % len(self._radii)] * np.exp(self._step * moves))[:, None]
         residuals = np.hypot(*(points - voted[:2]).T) - voted[2]
         peaks = strength.max(axis=1)
-        design = np.column_stack([self._rays, np.ones(len(cells))])
-        weighted = design.T * (peaks / (peaks + middle(peaks)))
-        # The ridge keeps the voted circle in any direction that the visible rays do not pin down.
-        return voted + np.linalg.solve(weighted @ design + 0.1 * np.eye(3), weighted @ residuals)
+        weighted = self._design.T * (peaks / (peaks + middle(peaks)))
+        return voted + np.linalg.solve(weighted @ self._design + _RIDGE, weighted @ residuals)

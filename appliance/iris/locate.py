@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import cv2
 import numpy as np
 
 from appliance.iris.edges import Edge, EdgeDetector
@@ -23,6 +24,8 @@ _GIVEN_IRIS = _limbus(radii=(0.89, 1.13), step=0.02, offset=0.08, resolution=32,
 
 _CANDIDATES = 16
 _RECHECK_EVERY = 30  # frames, so that a tracker cannot stay on the wrong thing
+_RECHECK_EMPTY_EVERY = 15
+_STILL = 5  # grey levels
 
 
 @dataclass(frozen=True)
@@ -72,27 +75,45 @@ def _dark_discs(image: Image) -> Iterator[Circle]:
 
 
 class Tracker:
-    """`locate` for a stream: skips the search while the pupil stays near where it was."""
+    """`locate` for a stream. It skips the search while the eye stays near, or an empty view stays still."""
 
     def __init__(self) -> None:
         self._last: Boundaries | None = None
-        self._followed = 0
+        self._skipped = 0
+        self._misses = 0
+        self._empty_view: Image | None = None
 
     def locate(self, image: Image) -> Boundaries | None:
-        if self._last and self._followed < _RECHECK_EVERY:
-            fix = _refine(image, self._last.pupil)
-            if (
-                fix
-                and fix.pupil.support > 0.8
-                and fix.pupil.circle.mismatch(self._last.pupil) < 0.2 * fix.pupil.circle.r
-            ):
-                self._last, self._followed = fix.boundaries, self._followed + 1
-                return self._last
-        self._last, self._followed = locate(image), 0
+        if self._last and self._skipped < _RECHECK_EVERY and (followed := _follow(image, self._last)):
+            self._last, self._skipped = followed, self._skipped + 1
+            return followed
+        # An eye that is only just too poor to find gets several more tries before any is skipped.
+        if self._skipped < min(self._misses - 3, _RECHECK_EMPTY_EVERY) and self._is_unchanged(image):
+            self._skipped += 1
+            return None
+        self._last, self._skipped = locate(image), 0
+        self._misses, self._empty_view = (0, None) if self._last else (self._misses + 1, _thumbnail(image))
         return self._last
 
+    def _is_unchanged(self, image: Image) -> bool:
+        before, now = self._empty_view, _thumbnail(image)
+        return before is not None and before.shape == now.shape and cv2.absdiff(before, now).max() <= _STILL
 
-def _refine(image: Image, guess: Circle) -> _Fix | None:
+
+def _thumbnail(image: Image) -> Image:
+    """Means of 8x8 blocks: the smallest pupil fills one, and sensor noise averages away."""
+    height, width = (max(side // 8, 1) for side in image.shape)
+    return cv2.resize(image[: 8 * height, : 8 * width], (width, height), interpolation=cv2.INTER_AREA)
+
+
+def _follow(image: Image, last: Boundaries) -> Boundaries | None:
+    fix = _refine(image, last.pupil, last)
+    if fix and fix.pupil.support > 0.8 and fix.pupil.circle.mismatch(last.pupil) < 0.2 * fix.pupil.circle.r:
+        return fix.boundaries
+    return None
+
+
+def _refine(image: Image, guess: Circle, last: Boundaries | None = None) -> _Fix | None:
     """Both circles, if the guess is a pupil: a crisp, evenly dark disc inside a limbus."""
     pupil = _PUPIL.find(image, guess)
     if pupil.support < 0.62 or pupil.contrast < 0.03 or pupil.crispness < 0.2 or pupil.circle.r < 4:
@@ -100,11 +121,20 @@ def _refine(image: Image, guess: Circle) -> _Fix | None:
     unevenness = _spread_inside(image, pupil.circle) / pupil.contrast
     if unevenness > 1:
         return None
-    iris = _IRIS.find(image, _ROUGH_IRIS.find(image, pupil.circle).circle)
+    iris = (last and _same_limbus(image, pupil.circle, last)) or _IRIS.find(
+        image, _ROUGH_IRIS.find(image, pupil.circle).circle
+    )
     if not _is_limbus(iris):
         return None
     fix = _Fix(pupil, iris, unevenness)
     return fix if fix.merit > 1.35 and fix.boundaries.plausible else None
+
+
+def _same_limbus(image: Image, pupil: Circle, last: Boundaries) -> Edge | None:
+    """The last frame's, if it is clear and has moved with the pupil. Anything else needs the wide search."""
+    expected = last.iris.mapped(1, pupil.x - last.pupil.x, pupil.y - last.pupil.y)
+    edge = _IRIS.find(image, expected)
+    return edge if edge.support > 0.8 and edge.circle.mismatch(expected) < 0.015 * expected.r else None
 
 
 def shows_limbus(image: Image, boundaries: Boundaries) -> bool:

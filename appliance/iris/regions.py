@@ -1,5 +1,6 @@
 """The region tensors of Nguyen et al. (Sensors 18(8):2601, 2018): inner ring, outer ring, whole iris."""
 
+from functools import cache
 from typing import Annotated, Literal
 
 import cv2
@@ -71,9 +72,15 @@ def _ring_grid(
     """
     pupil, iris = boundaries.pupil, boundaries.iris
     radii = np.linspace(start, end, shape[0], dtype=np.float32)[:, None]
-    angles = np.linspace(0, 2 * np.pi, shape[1], endpoint=False, dtype=np.float32)
+    sines, cosines = _directions(shape[1])
     share = np.clip((radii - pupil.r) / (iris.r - pupil.r), 0, 1)
     return (
-        pupil.x + share * (iris.x - pupil.x) + radii * np.sin(angles),
-        pupil.y + share * (iris.y - pupil.y) - radii * np.cos(angles),
+        pupil.x + share * (iris.x - pupil.x) + radii * sines,
+        pupil.y + share * (iris.y - pupil.y) - radii * cosines,
     )
+
+
+@cache
+def _directions(count: int) -> tuple[Array, Array]:
+    angles = np.linspace(0, 2 * np.pi, count, endpoint=False, dtype=np.float32)
+    return np.sin(angles), np.cos(angles)

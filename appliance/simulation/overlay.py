@@ -30,7 +30,8 @@ class Overlay:
         sharpness, _ = pupil_edge(near.image, near.boundaries)
         self._defocus = float(np.interp(sharpness, [0.45, 0.7, 0.95], [2.0, 1.3, 0.7]))
 
-        lids = cv2.blur(occlusion.between_lids(near.image, near.boundaries).astype(np.float32), (13, 3))
+        patch = occlusion.box(near.boundaries).cut(near.image)
+        lids = cv2.blur(occlusion.between_lids(patch, near.boundaries).astype(np.float32), (13, 3))
         half = occlusion.SIZE / 2
         self._between_lids = ramp(
             sample(lids, (self.x + 1) * half - 0.5, (self.y + 1) * half - 0.5) - 0.5, 0.6

@@ -14,7 +14,7 @@ from appliance.simulation.person import Person
 from appliance.simulation.texture import noise, to_grey
 from appliance.sources.images import read_image
 from appliance.wire.geometry import Boundaries, Circle
-from tests.support import eye, is_found
+from tests.support import eye, fresh, is_found
 
 
 def scaled(image, truth, factor):
@@ -119,3 +119,28 @@ def test_the_tracker_stays_on_its_eye_when_a_clearer_one_appears():
     both = np.hstack([faint, eye().image])
     assert is_found(locate(both), eye().boundaries.mapped(1, 640))
     assert is_found(tracker.locate(both), eye().boundaries)
+
+
+def test_a_still_empty_view_is_seldom_searched_and_hides_no_eye(monkeypatch):
+    searches = []
+    monkeypatch.setattr("appliance.iris.locate.locate", lambda image: searches.append(1) or locate(image))
+    tracker, wall = Tracker(), cv2.blur(eye().image, (151, 151))
+    assert {tracker.locate(fresh(wall, number)) for number in range(300)} == {None}
+    assert 300 / 16 < len(searches) < 35
+    assert tracker.locate(wall[:240]) is None
+    for number in range(30):
+        tracker.locate(fresh(wall, number))
+    assert is_found(tracker.locate(eye().image), eye().boundaries)
+
+
+def test_a_tracked_iris_does_not_outlive_its_limbus():
+    """The pupil stays as it is, and the iris round it shrinks by a fifth."""
+    tracker, truth = Tracker(), eye().boundaries
+    tracker.locate(eye().image)
+    shrink = cv2.getRotationMatrix2D((truth.pupil.x, truth.pupil.y), 0, 0.8)
+    swapped = cv2.warpAffine(eye().image, shrink, (640, 480), borderMode=cv2.BORDER_REPLICATE)
+    y, x = np.ogrid[:480, :640]
+    swapped = np.where(
+        np.hypot(x - truth.pupil.x, y - truth.pupil.y) < truth.pupil.r + 5, eye().image, swapped
+    )
+    assert tracker.locate(swapped).iris.r == pytest.approx(0.8 * truth.iris.r, rel=0.05)
