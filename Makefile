@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-slow lint
 
 install: $(INSTALLED)
 
@@ -26,7 +26,10 @@ demo: install
 	$(BIN)/irispad demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not slow'
+
+test-slow: install
+	$(BIN)/pytest -m slow
 
 lint: install
 	$(BIN)/ruff check .
