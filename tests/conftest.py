@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import appliance.cli  # noqa: F401  (it configures OpenCV and OpenBLAS, which must not load first)
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the fake GPU loads ONNX Runtime by itself
 pytest.register_assert_rewrite("tests.support")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -14,10 +14,9 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from threading import Thread
 
 import cv2
 import numpy as np
@@ -25,7 +24,7 @@ import psutil
 import zmq
 
 from appliance.client import Client
-from appliance.service.process import Stop
+from appliance.service.process import Stop, in_background
 from appliance.simulation import clips
 from appliance.simulation.attacks import RENDERERS
 from appliance.wire.decision import Decision
@@ -59,12 +58,10 @@ class Bench:
         process.kill()
         process.wait()
 
-    @contextmanager
-    def feeding(self, source: str, fps: float, age: float = 0) -> Iterator[None]:
+    def feeding(self, source: str, fps: float, age: float = 0) -> AbstractContextManager[None]:
         """Live eyes, each sent `age` seconds late."""
-        stop = Stop()
 
-        def feed() -> None:
+        def feed(stop: Stop) -> None:
             with new_socket(zmq.PUB, 8) as socket:
                 socket.connect(RunDir.find().address("frames"))
                 start = time.monotonic()
@@ -80,13 +77,7 @@ class Bench:
                         )
                     )
 
-        thread = Thread(target=feed)
-        thread.start()
-        try:
-            yield
-        finally:
-            stop.ask()
-            thread.join()
+        return in_background(feed)
 
 
 @contextmanager

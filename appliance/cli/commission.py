@@ -1,4 +1,5 @@
 import sys
+import termios
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ from msgspec.structs import asdict
 from appliance.cli.lists import Columns, Labels, Root, dialect_of
 from appliance.cli.options import Force, Json, Seed, Sources, positive
 from appliance.cli.output import complain, err, out, plain, print_json, progress_bar
+from appliance.client import Client
 from appliance.errors import IrispadError
 from appliance.fitting.report import TARGET_BPCER, Errors, Report
 from appliance.fitting.subjects import read_subjects, subject_of
@@ -70,9 +72,7 @@ def commission(
     )
     volunteers = people * sources.count(_STREAM)
     subjects += [
-        subject_of(
-            f"person {number}", _from_stream(f"Person {number} of {volunteers}", seconds, source or ())
-        )
+        subject_of(f"person {number}", _from_stream(number, volunteers, seconds, source or ()))
         for number in range(1, volunteers + 1)
     ]
     with progress_bar(animated=not volunteers) as progress:
@@ -92,12 +92,20 @@ def commission(
         out.print(f"\nWrote model {saved.id} to {plain(folder)}")
 
 
-def _from_stream(who: str, seconds: float, sources: Collection[str]) -> Iterator[Picture]:
+def _from_stream(number: int, count: int, seconds: float, sources: Collection[str]) -> Iterator[Picture]:
     """Their pictures stay in memory."""
     run_dir = RunDir.find()
-    err.print(f"{who}: press Enter when they look into the camera.")
-    sys.stdin.readline()
-    err.print(f"Watching for {seconds:g} s. Blink, and move a little nearer and farther.")
+    err.print(f"Person {number} of {count}: press Enter when they look into the camera.")
+    if sys.stdin.isatty():
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # a second Enter must not start the next person
+    if not sys.stdin.readline() and count > 1:
+        raise IrispadError("there is no keyboard to say when each person is there", "Run it in a terminal")
+    # Beside a camera, a file that someone left playing is not this person.
+    cameras = [each.source for each in Client().status().sources if each.live and not each.requested]
+    sources = sources or cameras
+    err.print(
+        f"Watching {plain(', '.join(sources) or 'the stream')} for {seconds:g} s. Blink, and move a little."
+    )
     for judged in judged_frames(run_dir, Stop(), seconds, sources):
         yield Picture(
             judged.frame.image, judged.frame.sequence, judged.frame.stream_time, camera=judged.frame.camera

@@ -1,9 +1,8 @@
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import Annotated
 
 import typer
@@ -16,7 +15,7 @@ from appliance.errors import needs_extra
 from appliance.runtime.choice import CPU, RuntimeSettings
 from appliance.service.capture import play
 from appliance.service.pipeline import child_process
-from appliance.service.process import Stop
+from appliance.service.process import in_background
 from appliance.simulation.clips import FPS, Stage
 from appliance.sources.source import Picture, Source
 from appliance.wire.sockets import RunDir
@@ -36,21 +35,10 @@ def simulated_console(port: int, seed: int) -> None:
     """A private appliance that has not been commissioned. It forgets everything when it ends."""
     with tempfile.TemporaryDirectory(prefix="irispad-") as scratch:
         os.environ.update(IRISPAD_RUN_DIR=scratch, IRISPAD_STATE_DIR=scratch)
-        with child_process(RunDir.find(), "worker"), _playing(stage := Stage(seed)):
+        run_dir, stage = RunDir.find(), Stage(seed)
+        source = Source("simulator", (Picture(image, n, n / FPS) for n, image in enumerate(stage.images())))
+        with child_process(run_dir, "worker"), in_background(partial(play, lambda: source, run_dir)):
             _serve(port, Path(scratch), CPU, stage)
-
-
-@contextmanager
-def _playing(stage: Stage) -> Iterator[None]:
-    stop = Stop()
-    source = Source("simulator", (Picture(image, n, n / FPS) for n, image in enumerate(stage.images())))
-    thread = Thread(target=play, args=(lambda: source, RunDir.find(), stop))
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.ask()
-        thread.join()
 
 
 def _serve(port: int, state: Path, runtime: RuntimeSettings, stage: Stage | None) -> None:

@@ -39,7 +39,7 @@ def show(messages: Iterable[Decision | Status | None], as_json: bool, truth: Tru
                 if isinstance(message, Status):
                     for line in _camera_news(tally.status, message):
                         (err if as_json else out).print(line, style="bold yellow")
-                    tally.status = message
+                    tally.beat(message)
                 elif message:
                     actual = truth(message.sequence) if truth else None
                     tally.add(message, actual)

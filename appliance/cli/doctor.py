@@ -1,7 +1,10 @@
 import os
+import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 import typer
@@ -17,10 +20,17 @@ from appliance.model.model import Model
 from appliance.places import SYSTEM_RUN
 from appliance.runtime.choice import RuntimeSettings
 from appliance.service.health import unfitted
+from appliance.service.pipeline import listening
 from appliance.sources.source import text_of
 from appliance.wire.decision import Reason
-from appliance.wire.messages import Status
+from appliance.wire.messages import Fault, Status
 from appliance.wire.sockets import RunDir
+
+_DROPS = {
+    "name_in_use": "Give each camera, and each of its views, a name of its own",
+    "too_many_sources": "Run fewer sources",
+    "malformed": "See the worker's log",
+}
 
 
 def doctor(model: ServiceModelDir = None, json: Json = False, config: Config = None) -> None:
@@ -42,6 +52,7 @@ def doctor(model: ServiceModelDir = None, json: Json = False, config: Config = N
         "model": lambda: _model(chosen()),
         "runtime": lambda: _runtime(chosen(), settings.runtime),
         "worker": lambda: _worker(heard(), chosen),
+        "frames": lambda: _frames() if heard() else "there is no worker to judge any",
         "cameras": lambda: _cameras(heard(), chosen),
     }
     healthy = True
@@ -100,18 +111,38 @@ def _worker(status: Status | None, chosen: Callable[[], Model]) -> str:
     if status.starts_with != status.model_dir and load_model(Path(status.starts_with)).id != status.model:
         raise IrispadError(
             f"{running}, but a restart would load {status.starts_with}",
-            "Take the model out of its command line and its settings, so that it follows `irispad activate`",
+            "Activate the one that you want, and name no model in the worker's command line or settings",
         )
     if not (status.received or status.sources):
         raise IrispadError(f"{running}, but has had no frame", _start("capture", "'irispad-capture@*'"))
     return f"{running}, and has decided {status.decided} of {status.received} frames"
 
 
+def _frames() -> str:
+    """What a second of the stream shows, that its totals do not."""
+    end, statuses, reasons = time.monotonic() + 1, [], []
+    with listening(RunDir.find()) as messages:
+        for message in takewhile(lambda _: time.monotonic() < end, messages):
+            if isinstance(message, Status):
+                statuses.append(message)
+            elif message:
+                reasons.append((message.source, message.reason))
+    dropping = Counter(statuses[-1].dropped) - Counter(statuses[0].dropped) if statuses else Counter()
+    if cause := next((cause for cause in dropping if cause in _DROPS), None):
+        raise IrispadError(f"frames are being dropped as {cause}", _DROPS[cause])
+    totals = Counter(source for source, _ in reasons)
+    for (source, reason), count in Counter(reasons).items():
+        if reason in (Reason.STALE, Reason.ERROR, Reason.REPEATED) and 2 * count > totals[source]:
+            raise IrispadError(f"most frames of {source} are {reason}: {reason.advice}")
+    return f"{len(reasons)} were decided in the last second"
+
+
 def _cameras(status: Status | None, chosen: Callable[[], Model]) -> str:
     if not (cameras := [source for source in status.sources if source.live] if status else []):
         return _devices()
     if faults := [f"{each.source} is {each.fault}: {each.detail}" for each in cameras if each.fault]:
-        raise IrispadError("; ".join(faults))
+        gone = any(each.fault is Fault.SILENT for each in cameras)
+        raise IrispadError("; ".join(faults), "Start it or, if it is retired, restart the worker" * gone)
     if chosen().fitted_on and (why := unfitted(chosen(), cameras)):
         raise IrispadError(why, "Commission on this camera")
     return ", ".join(

@@ -22,4 +22,5 @@ def install(
     """Install the systemd units, the service's user and example settings. It needs root."""
     for line in deployment.install(root):
         out.print(plain(line))
-    out.print(_NEXT)
+    if root == Path("/"):
+        out.print(_NEXT)

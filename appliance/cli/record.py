@@ -1,3 +1,4 @@
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +14,7 @@ from appliance.service.stream import judged_frames
 from appliance.sources.recordings import SUFFIX, Recorder
 from appliance.wire.sockets import RunDir
 
+_SILENCE = 2.0  # seconds
 _INDEX_BYTES = 100  # for each frame, written at the end
 
 
@@ -43,6 +45,7 @@ def record(
             if not recorder.frames:
                 err.print("Recording. Ctrl-C ends it.")
             recorder.add(judged)
+            heard_at = time.monotonic()
             run, sequence = latest.get(frame.source, ("", 0))
             missed += frame.sequence - sequence - 1 if run == frame.run else 0
             latest[frame.source] = frame.run, frame.sequence
@@ -50,5 +53,7 @@ def record(
         raise IrispadError("no frame was recorded")
     names = plain(", ".join(latest))
     out.print(f"Wrote {recorder.frames} frames of {names} to {plain(path)} ({recorder.size / 1e6:.1f} MB)")
+    if (silence := time.monotonic() - heard_at) > _SILENCE:
+        err.print(f"No frame came in the last {silence:.0f} s. Run `irispad doctor`.", style="yellow")
     if missed:
         out.print(f"{missed} frames between them were dropped, by the worker or on the way here.")

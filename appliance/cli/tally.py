@@ -18,11 +18,15 @@ _TIMES_KEPT = 20_000  # a watch may run for months
 class Tally:
     def __init__(self) -> None:
         self.status: Status | None = None
+        self._first: Status | None = None
         self.reasons: Counter[Reason] = Counter()
         self._verdicts: Counter[Verdict] = Counter()
         self._accepted = 0
         self._truths: dict[str, Counter[str]] = defaultdict(Counter)
         self._times: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_TIMES_KEPT))
+
+    def beat(self, status: Status) -> None:
+        self._first, self.status = self._first or status, status
 
     def add(self, decision: Decision, truth: str | None) -> None:
         self._verdicts[decision.verdict] += 1
@@ -40,7 +44,12 @@ class Tally:
         return bool(self._verdicts)
 
     def drops(self) -> str:
-        causes = Counter({**self.status.dropped, "lost": self.status.lost} if self.status else {})
+        """Since the first status, as the decisions are: the worker may have run for months."""
+        first, last = (
+            Counter({**each.dropped, "lost": each.lost} if each else {})
+            for each in (self._first, self.status)
+        )
+        causes = last - first if last >= first else last
         detail = ", ".join(f"{count} {plain(cause)}" for cause, count in (+causes).items())
         return f"{causes.total()} dropped" + (f" ({detail})" if detail else "")
 

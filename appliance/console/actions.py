@@ -36,12 +36,18 @@ class Try(_Action, frozen=True):
     pass
 
 
+class Keep(_Action, frozen=True):
+    """Whether the recordings outlive this commissioning."""
+
+    keep: bool
+
+
 class Activate(_Action, frozen=True):
-    keep: bool = False  # the recordings
+    pass
 
 
 class Cancel(_Action, frozen=True):
-    keep: bool = False
+    pass
 
 
 class Previous(_Action, frozen=True):
@@ -54,4 +60,4 @@ class Show(_Action, frozen=True):
     scene: str
 
 
-Action = Record | Stop | Remove | Fit | Try | Activate | Cancel | Previous | Show
+Action = Record | Stop | Remove | Fit | Try | Keep | Activate | Cancel | Previous | Show

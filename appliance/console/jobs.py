@@ -37,7 +37,7 @@ class Job:
 
     def cancel(self) -> None:
         self._cancelled = True
-        self._process.kill()
+        self._process.terminate()  # which a switch of models puts off until it is whole
         self._process.join()
 
     def _listen(
@@ -56,7 +56,7 @@ def _main(pipe: Connection, task: Callable[..., object], arguments: tuple[object
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            os._exit(1)
+            os.kill(os.getpid(), signal.SIGTERM)
 
     prepare()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to act on

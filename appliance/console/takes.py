@@ -8,12 +8,13 @@ from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import mkdtemp
 
 from appliance.errors import IrispadError
 from appliance.sources.recordings import SUFFIX, Recorder
 from appliance.wire.decision import Judged, Reason
 
-WANTED = 150  # usable frames of each person, from each camera
+WANTED = 150  # usable frames of each person, from the camera that sees them best
 
 _LONGEST = 30.0  # seconds
 _MOST = 100
@@ -32,18 +33,19 @@ class Take:
 
     @property
     def count(self) -> int:
-        return min(self.usable[source] for source in self.sources)
+        return max(self.usable.values(), default=0)
 
 
 class Takes:
     """`folder` is laid out as a dataset, so recordings that are kept can be commissioned on again."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._ids = folder, itertools.count(1)
+    def __init__(self, folder: Path, archive: Path) -> None:
+        self._folder, self._archive, self._ids = folder, archive, itertools.count(1)
+        self._keep = folder.with_name("keep")  # a file, so that the wish outlives a crash
         self.all: list[Take] = []
         self.recording: Take | None = None
         self._open = ExitStack()
-        self.delete_all()
+        self.finish()
 
     def begin(self, name: str, species: str | None, sources: Collection[str]) -> None:
         if len(self.all) >= _MOST:
@@ -87,12 +89,27 @@ class Takes:
             take.path.unlink(missing_ok=True)
             self.all.remove(take)
 
-    def keep(self, parent: Path) -> Path:
-        parent.mkdir(0o700, exist_ok=True)
-        return self._folder.rename(parent / time.strftime("%Y-%m-%d-%H%M%S"))
+    @property
+    def keep(self) -> bool:
+        return self._keep.exists()
 
-    def delete_all(self) -> None:
+    @keep.setter
+    def keep(self, wanted: bool) -> None:
+        if wanted:
+            self._keep.touch()
+        else:
+            self._keep.unlink(missing_ok=True)
+
+    def finish(self) -> str:
+        """Deletes them, or moves them to the archive. Says which."""
         self.all, self.recording = [], None
         self._open.close()
-        if self._folder.exists():
+        fate = "The recordings are deleted." if any(self._folder.rglob(f"*{SUFFIX}")) else ""
+        if fate and self.keep:
+            self._archive.mkdir(0o700, exist_ok=True)
+            kept = self._folder.rename(mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir=self._archive))
+            fate = f"The recordings are kept in {kept}."
+        elif self._folder.exists():
             shutil.rmtree(self._folder)
+        self.keep = False
+        return fate

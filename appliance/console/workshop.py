@@ -25,10 +25,10 @@ _TRIAL_KEPT = 300  # decisions
 
 
 class Workshop:
-    """Whatever an earlier console left in `state` is deleted first."""
+    """Whatever an earlier console left in `state` is dealt with first, as if it had been cancelled."""
 
     def __init__(self, state: Path, runtime: RuntimeSettings) -> None:
-        self._state, self._runtime, self._store = state, runtime, Store.find()
+        self._runtime, self._store = runtime, Store.find()
         folder = state / "console"
         for each in (state, folder):
             each.mkdir(0o700, parents=True, exist_ok=True)
@@ -38,7 +38,7 @@ class Workshop:
         except BlockingIOError as error:
             raise IrispadError("you have another console running", "Use that one, or stop it") from error
         self._lock = RLock()
-        self._takes, self._drafts = Takes(folder / "recordings"), folder / "drafts"
+        self._takes, self._drafts = Takes(folder / "recordings", state / "recordings"), folder / "drafts"
         self._job: Job | None = None
         self._work: Work | None = None
         self._progress: tuple[str, int, int] | None = None
@@ -53,7 +53,7 @@ class Workshop:
     def __exit__(self, *_: object) -> None:
         with self._lock, self._claim:
             self._halt()
-            self._finish(keep=False)
+            self._finish()
 
     def hear(self, judged: Judged) -> None:
         with self._lock, self._noting():
@@ -67,6 +67,9 @@ class Workshop:
 
     def act(self, action: actions.Action) -> None:
         with self._lock, self._noting():
+            if isinstance(action, actions.Keep):
+                self._takes.keep = action.keep
+                return
             self._notice = None
             if self._work == "switching":
                 raise IrispadError("the model is being switched", "Wait a moment")
@@ -86,6 +89,7 @@ class Workshop:
                     {"id": each.id, "name": each.name, "species": each.species, "usable": each.count}
                     for each in self._takes.all
                 ],
+                "keep": self._takes.keep,
                 "wanted": WANTED,
                 "min_people": MIN_PEOPLE,
                 "work": "recording" if self._takes.recording else self._work,
@@ -121,14 +125,12 @@ class Workshop:
             case actions.Try():
                 self._trial.clear()
                 self._start("trying", tasks.try_out, (model,), lambda _: None)
-            case actions.Activate(keep):
-                self._start(
-                    "switching", tasks.switch, (model, self._runtime), lambda said: self._finish(keep, said)
-                )
+            case actions.Activate():
+                self._start("switching", tasks.switch, (model, self._runtime), self._finish)
             case actions.Cancel():
                 with suppress(IrispadError):
                     self._takes.end()
-                self._finish(action.keep)
+                self._finish()
             case actions.Previous():
                 self._start("switching", tasks.switch, (None, self._runtime), self._tell)
 
@@ -173,14 +175,9 @@ class Workshop:
         self._fitted = None
         shutil.rmtree(self._drafts, ignore_errors=True)
 
-    def _finish(self, keep: bool, said: str = "") -> None:
-        fate = ""
-        if self._takes.all:
-            kept = keep and self._takes.keep(self._state / "recordings")
-            fate = f"The recordings are kept in {kept}." if kept else "The recordings are deleted."
-        self._takes.delete_all()
+    def _finish(self, said: str = "") -> None:
         self._discard_model()
-        self._tell(f"{said} {fate}".strip())
+        self._tell(f"{said} {self._takes.finish()}".strip())
 
     def _tell(self, text: str) -> None:
         self._notice = ("done", text_of(text)) if text else None

@@ -1,6 +1,8 @@
 """Puts a model into service, or leaves the old one there."""
 
-from contextlib import suppress
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +11,12 @@ from appliance.deployment.engines import ensure_engine
 from appliance.errors import IrispadError, WorkerUnavailableError
 from appliance.fitting.samples import Progress
 from appliance.model.folder import STARTER, load_model
+from appliance.model.model import Model
 from appliance.model.store import Store
 from appliance.runtime.choice import RuntimeSettings
 from appliance.service.health import unfitted
 from appliance.wire.messages import Status
+from appliance.wire.sockets import RunDir
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) 
     The worker takes the model up before the link moves, so a restart never meets one that was refused.
     """
     store = Store.find()
-    with store.locked(), Client(patience=3.0) as client:
+    with store.locked(), Client() as client:
         if not (folder := folder or store.linked("previous")):
             raise IrispadError("there is no previous model to go back to")
         progress("Verifying the model", 0, 1)
@@ -49,22 +53,49 @@ def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) 
         model.start(runtime).close()
 
         pinned = status and Path(status.starts_with).resolve() not in (store.active(), STARTER.resolve())
-        before = (
-            Path(status.model_dir).resolve() if status and status.commissioned else store.linked("current")
-        )
-        with store.trying(model) as place:
+        running = Path(status.model_dir).resolve() if status and status.commissioned else None
+        earlier = list(filter(None, (running, store.linked("current"))))
+        with _undisturbed():
+            place = store.add(model)
             if status:
-                client.reload(place)
+                try:
+                    client.reload(place)
+                except WorkerUnavailableError:
+                    raise  # it may yet take the copy up
+                except IrispadError:
+                    store.discard(place, unless=earlier)
+                    raise
             store.link("current", place)
-        with suppress(IrispadError):  # one that no longer opens is nothing to go back to
-            if before and (previous := load_model(before)).id != model.id:
-                with store.trying(previous) as place:
-                    store.link("previous", place)
+            if previous := _another(earlier, model):
+                store.link("previous", store.add(previous))
     return Activation(model.id, status is not None, status.starts_with if status and pinned else None)
 
 
 def _status(client: Client) -> Status | None:
+    """None only if there is no worker. One that is busy or hung has cameras that we cannot check."""
+    if not RunDir.find().is_served():
+        return None
     try:
         return client.status()
-    except WorkerUnavailableError:
-        return None
+    except WorkerUnavailableError as error:
+        raise IrispadError("the worker is there but does not answer", "Try again, or restart it") from error
+
+
+def _another(folders: Sequence[Path], model: Model) -> Model | None:
+    for folder in folders:
+        with suppress(IrispadError):  # one that no longer opens is nothing to go back to
+            if (other := load_model(folder)).id != model.id:
+                return other
+    return None
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """Ctrl-C or a dropped SSH session must not leave the worker on one model and the link on another."""
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    before = {number: signal.signal(number, signal.SIG_IGN) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,11 +46,9 @@ class Store:
         finally:
             os.close(handle)
 
-    @contextmanager
-    def trying(self, model: Model) -> Iterator[Path]:
-        """A copy that the service can read, whoever made it. It is kept only if a link leads to it."""
+    def add(self, model: Model) -> Path:
+        """A copy that the service can read, whoever made it."""
         place = (self.path / "models" / model.id).resolve()
-        known = place.exists()
         if model.folder and model.folder.resolve() != place:
             if not place.parent.exists():
                 place.parent.mkdir()
@@ -62,11 +60,11 @@ class Store:
                         shutil.copyfile(part, draft / part.name).chmod(0o640)
                 draft.chmod(0o2770)
                 load_model(draft)
-        try:
-            yield place
-        finally:
-            if not known and place not in (self.linked("current"), self.linked("previous")):
-                shutil.rmtree(place)
+        return place
+
+    def discard(self, place: Path, unless: Collection[Path]) -> None:
+        if place not in (*unless, self.linked("current"), self.linked("previous")):
+            shutil.rmtree(place)
 
     def link(self, link: Link, folder: Path) -> None:
         target, draft = self.path / link, self.path / f".{link}"

@@ -54,8 +54,9 @@ class Metrics:
         )
         yield CounterMetricFamily("irispad_frames_received", "Frames that arrived", status.received)
         yield CounterMetricFamily("irispad_frames_decided", "Frames that got a decision", status.decided)
+        yield CounterMetricFamily("irispad_frames_lost", "Frames that never arrived", status.lost)
         dropped = CounterMetricFamily("irispad_frames_dropped", "Frames that got none", labels=["cause"])
-        for cause, count in {"superseded": 0, **status.dropped, "lost": status.lost}.items():
+        for cause, count in {"superseded": 0, **status.dropped}.items():
             dropped.add_metric([cause], count)
         up = GaugeMetricFamily("irispad_camera_up", "1 while frames come", labels=["source"])
         fault = GaugeMetricFamily("irispad_camera_fault", "Why they do not", labels=["source", "fault"])

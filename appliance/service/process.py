@@ -6,6 +6,9 @@ import resource
 import signal
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from threading import Thread
 
 import structlog
@@ -24,6 +27,8 @@ def supervised() -> bool:
 
 def prepare() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold eyes
+    with suppress(OSError):  # a crash reporter may ignore that limit, so a dump gets no memory either
+        Path("/proc/self/coredump_filter").write_text("0")
     level = logging.WARNING if supervised() else logging.INFO
     # Either way values are quoted, so a name cannot forge a line or move the cursor.
     style: list[Processor] = (
@@ -61,3 +66,16 @@ class Stop:
         if supervised():
             Thread(target=lambda: stop.ask(os.read(sys.stdin.fileno(), 1)), daemon=True).start()
         return stop
+
+
+@contextmanager
+def in_background(task: Callable[[Stop], object]) -> Iterator[None]:
+    """Runs it on a thread for as long as the block lasts."""
+    stop = Stop()
+    thread = Thread(target=task, args=(stop,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.ask()
+        thread.join()

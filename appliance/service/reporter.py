@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from appliance.decision.judge import Judge
 from appliance.service.audit import Audit, Visit
+from appliance.service.process import supervised
 from appliance.service.systemd import notify
 from appliance.wire.decision import Decision, Reason
 from appliance.wire.messages import Status
@@ -29,7 +30,7 @@ class Reporter:
 
     def judging(self, event: str, judge: Judge, **details: object) -> None:
         log.info(event, model=judge.model.id, runtime=judge.runtime, because=judge.why_runtime, **details)
-        if judge.model.fitted_on is None:
+        if judge.model.fitted_on is None and not supervised():  # `run` says so itself
             log.warning("no eye will pass", fix=Reason.NOT_COMMISSIONED.advice)
         state = "" if judge.model.fitted_on else ", which is not commissioned"
         notify(READY=1, STATUS=f"{judge.runtime} runs model {judge.model.id}{state}")

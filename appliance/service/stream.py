@@ -18,10 +18,11 @@ def judged_frames(
     run_dir: RunDir, stop: Stop, seconds: float | None = None, sources: Collection[str] = ()
 ) -> Generator[Judged, None, None]:
     """For `seconds` from the first frame, which then must come soon. No `sources` means all of them."""
-    end, others = time.monotonic() + _PATIENCE, set()
+    end = time.monotonic() + _PATIENCE
+    others: set[str] = set()
     started = False
     with closing(Subscription(run_dir, JUDGED, capacity=_FRAMES_QUEUED)) as results:
-        while not stop.asked and (seconds is None or time.monotonic() < end):
+        while not stop.asked and (time.monotonic() < end or (seconds is None and (started or not others))):
             if not (message := results.receive(0.1)):
                 continue
             judged = decode(message[1], Judged)

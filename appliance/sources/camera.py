@@ -29,7 +29,7 @@ _FIRST_READS = 3  # a sensor may take seconds to wake
 
 def is_camera(text: str) -> bool:
     """A file or folder called `0` is `./0`."""
-    named = re.fullmatch("[0-9]+", text) or text.startswith(("/dev/video", "/dev/v4l/", PIPELINE))
+    named = re.match(f"[0-9]+$|/dev/(?!shm/|fd/|stdin)|{PIPELINE}", text)  # a udev name may be unplugged
     return bool(named) or Path(text).is_char_device()
 
 
@@ -46,7 +46,9 @@ def open_camera(text: str, settings: CameraSettings) -> Source:
     if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
         capture.release()
         raise too_large(f"the picture of {text}")
-    return Source(camera_name(text), _pictures(capture, settings, product), live=True)
+    return Source(
+        camera_name(text), _pictures(capture, settings, product, text.startswith(PIPELINE)), live=True
+    )
 
 
 def _device(text: str) -> Path:
@@ -109,7 +111,9 @@ def _format(capture: cv2.VideoCapture) -> str:
     return (int(capture.get(cv2.CAP_PROP_FOURCC)) % 2**32).to_bytes(4, "little").decode("latin-1").strip()
 
 
-def _pictures(capture: cv2.VideoCapture, settings: CameraSettings, product: str | None) -> Iterator[Picture]:
+def _pictures(
+    capture: cv2.VideoCapture, settings: CameraSettings, product: str | None, piped: bool
+) -> Iterator[Picture]:
     views: list[tuple[str | None, View]] = [*settings.views.items()] or [(None, View())]
     bits = settings.bits or _GREY_BITS.get(_format(capture), 16)
     clock, freeze, start = DriverClock(), FreezeDetector(), time.monotonic()
@@ -117,7 +121,8 @@ def _pictures(capture: cv2.VideoCapture, settings: CameraSettings, product: str 
         for sequence in itertools.count():
             raw = _read(capture, 1 if sequence else _FIRST_READS)
             now = time.monotonic()
-            age = clock.age(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, now)
+            # A pipeline's position is not to be relied on, and its sink drops old buffers by itself.
+            age = 0.0 if piped else clock.age(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, now)
             whole = settings.of(_to_grey(raw, bits))
             freeze.check(whole, now)
             for name, view in views:

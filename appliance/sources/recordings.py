@@ -10,7 +10,7 @@ from typing import IO
 import structlog
 from mcap.records import Chunk, Header, Message
 from mcap.stream_reader import StreamReader, breakup_chunk
-from mcap.writer import Writer
+from mcap.writer import MCAP0_MAGIC, Writer
 
 from appliance.errors import IrispadError
 from appliance.sources.source import Picture, Source, check_file, text_of
@@ -111,12 +111,21 @@ def read_recording(path: Path) -> Iterator[Judged]:
         except IrispadError:
             raise
         except Exception as error:  # mcap, zstandard and struct each have their own
-            if file.tell() < size:
+            if not _was_cut(file, size):
                 where = f"damaged after {count} frames" if count else "damaged, or is not a recording"
                 raise IrispadError(f"{path} is {where}") from error
             log.warning("the recording was cut short", path=text_of(path), frames=count)
     if not count:
         raise IrispadError(f"{path} holds no whole frame")
+
+
+def _was_cut(file: IO[bytes], size: int) -> bool:
+    """Reading failed at the end of a file that has no footer. A power cut may leave zeros there."""
+    while rest := file.read(2**20):
+        if rest.strip(b"\0"):
+            return False
+    file.seek(max(size - len(MCAP0_MAGIC), 1))
+    return file.read() != MCAP0_MAGIC
 
 
 def _messages(record: object) -> list[Message]:

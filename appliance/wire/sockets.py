@@ -1,9 +1,12 @@
 """Where the worker's three sockets are, and the queue that each end may hold."""
 
+import errno
 import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from socket import AF_UNIX
+from socket import socket as plain_socket
 from typing import Literal
 
 import zmq
@@ -48,6 +51,12 @@ class RunDir:
         if not os.access(folder, os.X_OK):
             raise IrispadError(f"the socket folder {folder} is closed to you", how_to_join(folder))
         return cls(folder)
+
+    def is_served(self) -> bool:
+        """Whether a worker has the sockets open, even one that hangs. Their files outlive it."""
+        with plain_socket(AF_UNIX) as probe:
+            probe.setblocking(False)
+            return probe.connect_ex(str(self.path / "results")) not in (errno.ENOENT, errno.ECONNREFUSED)
 
     def address(self, endpoint: Endpoint) -> str:
         return f"ipc://{self.path / endpoint}"

@@ -83,7 +83,8 @@ def test_recordings_are_private_and_go_on_cancel_or_at_the_next_start_unless_kep
 
             record(served)
             record(served, species="print")
-            served.act("cancel", keep=True)
+            served.act("keep", keep=True)
+            served.act("cancel")
             (kept,) = (state / "own/irispad/recordings").iterdir()
             assert [entry.species for entry in read_entries(kept)] == ["print", ""]
             record(served)
@@ -92,7 +93,13 @@ def test_recordings_are_private_and_go_on_cancel_or_at_the_next_start_unless_kep
         with console() as served:
             assert len(recordings()) == 2
             record(served)
-    assert len(recordings()) == 2
+        assert len(recordings()) == 2
+        with console() as served:
+            record(served)
+            served.act("keep", keep=True)
+            served.process.send_signal(signal.SIGHUP)
+            served.process.wait(20)
+    assert len(list((state / "own/irispad/recordings").rglob("*.mcap"))) == 3
 
 
 @pytest.mark.slow

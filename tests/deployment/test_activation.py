@@ -1,4 +1,6 @@
+import io
 import shutil
+import signal
 import subprocess
 from dataclasses import replace
 
@@ -89,6 +91,7 @@ def test_commissioning_from_the_stream_names_the_camera_and_stores_no_picture(ru
     with (
         worker(run_dir, None),
         camera(run_dir, camera="Ours"),
+        camera(run_dir, PRINT, source="replay", camera="Theirs", live=False),
         running(
             *arguments, stdin=subprocess.PIPE, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL
         ) as process,
@@ -97,3 +100,23 @@ def test_commissioning_from_the_stream_names_the_camera_and_stores_no_picture(ru
     assert (process.returncode, "Person 1 of 1: press Enter" in errors) == (0, True)
     assert load_model(tmp_path / "model").fitted_on.cameras == ("Ours",)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+
+
+def test_a_worker_that_does_not_answer_is_not_taken_for_none(rig, variant, state):
+    rig.process.send_signal(signal.SIGSTOP)
+    with pytest.raises(IrispadError, match="does not answer"):
+        activate(variant("small", frame_sizes=((320, 240),)).folder, AUTO, silent)
+    assert not list(state.iterdir())
+
+
+def test_ctrl_c_cannot_part_the_worker_from_the_link(rig, variant, state, monkeypatch):
+    new, reload = variant("new"), Client.reload
+    monkeypatch.setattr(Client, "reload", lambda *given: (reload(*given), signal.raise_signal(signal.SIGINT)))
+    activate(new.folder, AUTO, silent)
+    assert load_model(state / "current").id == rig.status().model == new.id
+
+
+def test_several_people_need_someone_to_say_when(cli, rig, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    with pytest.raises(IrispadError, match="no keyboard"):
+        cli("commission", "stream", "--people", 5, "--out", tmp_path / "model")

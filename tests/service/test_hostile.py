@@ -1,5 +1,6 @@
 """What a broken or restarted peer may send."""
 
+import itertools
 import random
 import time
 
@@ -95,9 +96,7 @@ def test_a_flooding_camera_gets_no_more_turns_than_a_calm_one(rig, run_dir, mode
     eyes = [fresh(LIVE, number) for number in range(40)]
     with stress.Bench(tmp_path, model_dir, eyes).feeding("flood", 1000), camera(run_dir):
         decisions = Client(patience=PATIENCE).decisions()
-        calm = [
-            each.sequence for _, each in zip(range(200), decisions, strict=False) if each.source == "left"
-        ]
+        calm = list(itertools.islice((each.sequence for each in decisions if each.source == "left"), 40))
     assert len(calm) > 0.5 * (calm[-1] - calm[0]) > 10
 
 

@@ -1,5 +1,6 @@
 import signal
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -140,6 +141,7 @@ def test_a_second_worker_is_refused(rig):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_the_worker_leaves_no_core_and_stops_cleanly(rig, number):
     assert psutil.Process(rig.process.pid).rlimit(psutil.RLIMIT_CORE) == (0, 0)
+    assert int(Path(f"/proc/{rig.process.pid}/coredump_filter").read_text(), 16) == 0
     rig.process.send_signal(number)
     assert rig.process.wait(PATIENCE) == 0
 
@@ -152,3 +154,15 @@ def test_capture_delivers_a_file_at_its_own_pace(rig, tmp_path):
         decisions.append(rig.next(DECISION, Decision))
     assert {(decision.source, decision.live) for decision in decisions} == {("porte 1", False)}
     assert decisions[-1].sent_at - decisions[0].sent_at > (9 - decisions[0].sequence) / 30 - 0.05
+
+
+def test_doctor_notices_a_door_that_is_dead_though_frames_flow(rig, run_dir, cli):
+    def finding():
+        return next(
+            line["finding"] for line in cli("doctor", "--json", status=1) if line["check"] == "frames"
+        )
+
+    with camera(run_dir, sent_at=1):
+        assert "most frames of left are stale" in finding()
+    with camera(run_dir, run="b"), camera(run_dir, run="c"):
+        assert "dropped as name_in_use" in finding()

@@ -1,8 +1,7 @@
 """A stand-in for the hardware. `tools/guest/run` does the same against a real driver."""
 
 import time
-from contextlib import contextmanager
-from threading import Thread
+from functools import partial
 
 import cv2
 import msgspec
@@ -11,7 +10,7 @@ import pytest
 
 from appliance.errors import IrispadError
 from appliance.service.capture import keep_capturing
-from appliance.service.process import Stop
+from appliance.service.process import Stop, in_background
 from appliance.sources.camera import open_camera
 from appliance.sources.camera_faults import CameraFaultError, DriverClock, FreezeDetector
 from appliance.sources.camera_settings import CameraSettings
@@ -139,25 +138,14 @@ def test_a_driver_without_stamps_gives_fresh_pictures():
     assert [clock.age(0, now) for now in (1, 2, 9)] == [0, 0, 0]
 
 
-@contextmanager
-def capturing(run_dir, **options):
-    stop = Stop()
-    arguments = (lambda: open_camera("63", CameraSettings()), ["video63"], run_dir, stop)
-    thread = Thread(target=keep_capturing, args=arguments, kwargs=options)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.ask()
-        thread.join()
-
-
 def test_each_fault_is_reported_and_healed(hardware, rig, run_dir):
     def await_fault(fault):
         assert any([each.fault for each in rig.next(STATUS, Status).sources] == [fault] for _ in range(100))
 
     hardware.noisy, hardware.fault = True, Fault.UNPLUGGED
-    with capturing(run_dir, wait=True):
+    with in_background(
+        partial(keep_capturing, lambda: open_camera("63", CameraSettings()), ["video63"], run_dir, wait=True)
+    ):
         for fault in (Fault.UNPLUGGED, Fault.STALLED, Fault.FROZEN):
             hardware.fault = fault
             await_fault(fault)

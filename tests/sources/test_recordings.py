@@ -84,9 +84,17 @@ def test_a_cut_anywhere_opens_up_to_the_cut(recording, tmp_path):
     assert (counts == sorted(counts), counts[0] > 0, counts[-1]) == (True, True, 20)
 
 
-def test_damage_in_the_middle_is_an_error(recording, tmp_path):
+def test_the_zeros_that_a_power_cut_leaves_are_a_cut(recording, tmp_path):
+    (tmp_path / "cut.mcap").write_bytes(recording.read_bytes()[:900_000] + bytes(400_000))
+    assert 2 < len(list(read_recording(tmp_path / "cut.mcap"))) < 8
+
+
+@pytest.mark.parametrize("where", ["pixels", "length"])
+def test_damage_in_the_middle_is_an_error(recording, tmp_path, where):
     content = bytearray(recording.read_bytes())
-    content[len(content) // 2] ^= 1
+    with recording.open("rb") as file:
+        chunk = make_reader(file).get_summary().chunk_indexes[10].chunk_start_offset
+    content[chunk + (9000 if where == "pixels" else 4)] ^= 1
     (tmp_path / "bad.mcap").write_bytes(content)
     with pytest.raises(IrispadError, match=r"damaged after \d+ frames"):
         list(read_recording(tmp_path / "bad.mcap"))

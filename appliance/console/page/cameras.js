@@ -28,10 +28,11 @@ export function showCameras(state) {
   byId("no-camera").hidden = names.length > 0;
   for (const camera of state.cameras) {
     const { status } = camera;
-    const card = cardFor(status.source);
+    // Beside a camera, a file that someone left playing is not the person to record.
+    const card = cardFor(status.source, status.live || !state.cameras.some((each) => each.status.live));
     const mode = [status.camera, status.width && `${status.width}×${status.height}`, camera.image && `${status.fps.toFixed(0)} fps`];
     say(card.querySelector(".mode"), [...mode, !status.live && "not a camera"].filter(Boolean).join(" · "));
-    card.querySelector(".use").hidden = names.length < 2;
+    card.querySelector(".use").hidden = names.length < 2 && card.querySelector(".use input").checked;
     if (camera.image) showLive(card, camera, state);
     else if (!state.worker) veil(card, "Worker lost", "No eye can pass.");
     else veil(card, status.fault ? `Camera ${status.fault}` : "No picture", status.detail ?? "No fresh frame has come.");
@@ -42,10 +43,11 @@ export function veilAll(title, detail) {
   for (const card of cards.values()) veil(card, title, detail);
 }
 
-function cardFor(name) {
+function cardFor(name, recorded) {
   if (!cards.has(name)) {
     const card = byId("camera").content.firstElementChild.cloneNode(true);
     card.querySelector(".name").textContent = name;
+    card.querySelector(".use input").checked = recorded;
     byId("cameras").append(card);
     cards.set(name, card);
   }

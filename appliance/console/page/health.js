@@ -45,7 +45,7 @@ function alarm(text) {
 function visitRow({ ago, visit }) {
   const outcome = {
     bona_fide: ["good", "Accepted"],
-    attack: ["bad", "Attack"],
+    attack: ["bad", visit.accepted ? "Accepted, then attack" : "Attack"],
     undecided: ["idle", words(visit.reason ?? "undecided")],
   }[visit.verdict];
   const when = ago < 120 ? `${ago} s` : ago < 7200 ? `${Math.round(ago / 60)} min` : `${Math.round(ago / 3600)} h`;

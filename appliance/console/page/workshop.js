@@ -5,6 +5,7 @@ import { act, byId, element, rebuild, row, say, signal, words } from "./dom.js";
 
 const SCENES = { bona_fide: "A new person", print: "A print", textured_lens: "A textured lens", artificial_eye: "An artificial eye", nobody: "Nobody" };
 let simulated = false;
+let keeping;
 let hadTakes = false;
 let recordingMore = false;
 
@@ -23,8 +24,9 @@ const clicks = {
   stop: () => act("stop"),
   fit: () => act("fit", { allow_thin: byId("thin").checked }),
   try: () => act("try"),
-  activate: () => act("activate", { keep: byId("keep").checked }),
-  cancel: () => act("cancel", { keep: byId("keep").checked }),
+  activate: () => act("activate"),
+  cancel: () => act("cancel"),
+  keep: () => act("keep", { keep: byId("keep").checked }),
   previous: () => act("previous"),
   more: () => (recordingMore = true),
 };
@@ -36,10 +38,11 @@ export function showWorkshop({ workshop, cameras, simulator }) {
   const lacking = workshop.min_people - people;
   if (!model) recordingMore = false;
   if (hadTakes && !takes.length) {
-    byId("keep").checked = byId("thin").checked = false;
+    byId("thin").checked = false;
     byId("record-form").reset();
   }
   hadTakes = takes.length > 0;
+  if (keeping !== workshop.keep) byId("keep").checked = keeping = workshop.keep;
   const reporting = Boolean(model) && !recordingMore;
   const waiting = work === "fitting" || work === "switching";
 
