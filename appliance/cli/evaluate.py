@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.lists import DATASET_HELP, Columns, Labels, Root, dialect_of, read_datasets, splits_of
+from appliance.cli.lists import (
+    DATASET_HELP,
+    Columns,
+    Labels,
+    Root,
+    dialect_of,
+    in_splits,
+    read_datasets,
+    splits_of,
+)
 from appliance.cli.options import AllowSubjectOverlap, Config, Force, Json, ModelDir, NoQualityGate
 from appliance.cli.output import err, plain, print_json, progress_bar
 from appliance.cli.results import print_results, report_unreadable
@@ -12,8 +21,7 @@ from appliance.cli.settings import read_settings
 from appliance.errors import IrispadError, needs_extra
 from appliance.model.folder import load_model
 from appliance.outputs import check_output, staged
-from appliance.sources.datasets import Entry
-from appliance.sources.source import text_of
+from appliance.sources.datasets import Entry, is_for_fitting
 
 
 def evaluate(
@@ -42,7 +50,6 @@ def evaluate(
 ) -> None:
     """Measure a model on labelled images, or any system by its scores, after ISO/IEC 30107-3."""
     from appliance.evaluation import score_files  # scipy stays out of the worker
-    from appliance.evaluation.results import Results
     from appliance.evaluation.scoring import score_dataset
 
     if not (datasets or scores) or (scores and (model or no_quality_gate)) or not 0 <= threshold <= 1:
@@ -58,18 +65,14 @@ def evaluate(
             from appliance.evaluation.report import render
 
     dialect, splits = dialect_of(column, label, root), split or []
-    entries = _for_testing(read_datasets(datasets, dialect, splits), splits) if datasets else []
-    if scores:
-        trials = (
-            score_files.join_scores(scores, entries) if entries else score_files.read_scores(scores, dialect)
-        )
-        if not (
-            trials := [
-                each for each in trials if not splits or each.split.casefold() in map(str.casefold, splits)
-            ]
-        ):
-            raise IrispadError(f"no row of {scores} is in the split {splits[0]}")
-        results = Results(text_of(scores.name), trials)
+    entries = _for_testing(read_datasets(datasets, dialect), splits) if datasets else []
+    if scores and entries:
+        results = score_files.join_scores(scores, entries)
+    elif scores and splits:
+        results = score_files.read_scores(scores, dialect)
+        results = replace(results, trials=in_splits(results.trials, splits))
+    elif scores:
+        results = score_files.read_scores(scores, dialect).with_fitting_aside()
     else:
         settings = read_settings(config)
         with progress_bar() as progress:
@@ -89,7 +92,7 @@ def evaluate(
         print_results(results)
     if save_scores:
         with staged(save_scores) as draft:
-            score_files.write_scores(draft, results.trials)
+            score_files.write_scores(draft, results)
     if report:
         with staged(report) as draft:
             draft.write_text(render(results), encoding="utf-8")
@@ -101,8 +104,8 @@ def evaluate(
 
 def _for_testing(entries: list[Entry], splits: list[str]) -> list[Entry]:
     if splits:
-        return [entry for entry in entries if entry.split.casefold() in map(str.casefold, splits)]
-    if not (tested := [entry for entry in entries if not (entry.for_training or entry.for_validation)]):
+        return in_splits(entries, splits)
+    if not (tested := [entry for entry in entries if not is_for_fitting(entry.split)]):
         raise IrispadError(
             f"every row is for training or validation ({splits_of(entries)})", "Choose one with --split"
         )

@@ -1,16 +1,19 @@
 """The flags that say how to read a user's lists."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
 
 from appliance.errors import IrispadError
-from appliance.sources.datasets import COLUMNS, Entry, read_entries
-from appliance.sources.tables import IS_ATTACK, SKIP, Dialect, word
+from appliance.evaluation.trials import Trial
+from appliance.sources.datasets import COLUMNS, GROUPS, Entry, read_entries
+from appliance.sources.tables import IS_ATTACK, SKIP, Dialect, unified, word
 
 _PANEL = "Reading a list"
+_Row = TypeVar("_Row", Entry, Trial)
 
 DATASET_HELP = "A CSV list, or a folder with bona_fide/ and attack/."
 Datasets = Annotated[list[Path], Argument(metavar="DATASET...", help=DATASET_HELP)]
@@ -54,12 +57,15 @@ def _pairs(flags: list[str] | None) -> list[tuple[str, str]]:
     return [(key, value.strip()) for key, _, value in (flag.rpartition("=") for flag in flags or ())]
 
 
-def read_datasets(paths: Sequence[Path], dialect: Dialect, splits: Collection[str] = ()) -> list[Entry]:
+def read_datasets(paths: Sequence[Path], dialect: Dialect) -> list[Entry]:
     """Labelled material alone: one person's file says nothing about what it shows."""
     entries = [entry for path in paths for entry in read_entries(path, dialect, labelled=True)]
-    known = {entry.split.casefold() for entry in entries}
-    if absent := [split for split in splits if split.casefold() not in known]:
-        raise IrispadError(f"no row is in the split {absent[0]}", f"The splits are: {splits_of(entries)}")
+    dialect.check_labels_met()
+    species, sensors, names = (unified(getattr(entry, group) for entry in entries) for group in GROUPS)
+    entries = [
+        replace(each, species=species[each.species], sensor=sensors[each.sensor], split=names[each.split])
+        for each in entries
+    ]
     labels: dict[Path, bool] = {}
     for entry in entries:
         if labels.setdefault(entry.path, entry.attack) != entry.attack:
@@ -67,5 +73,12 @@ def read_datasets(paths: Sequence[Path], dialect: Dialect, splits: Collection[st
     return list(dict.fromkeys(entries))
 
 
-def splits_of(entries: Sequence[Entry]) -> str:
-    return ", ".join(sorted({entry.split for entry in entries if entry.split})) or "none"
+def in_splits(rows: Sequence[_Row], splits: Collection[str]) -> list[_Row]:
+    known = {row.split.casefold() for row in rows}
+    if absent := [split for split in splits if split.casefold() not in known]:
+        raise IrispadError(f"no row is in the split {absent[0]}", f"The splits are: {splits_of(rows)}")
+    return [row for row in rows if row.split.casefold() in map(str.casefold, splits)]
+
+
+def splits_of(rows: Sequence[_Row]) -> str:
+    return ", ".join(sorted({row.split for row in rows if row.split})) or "none"

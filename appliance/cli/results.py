@@ -1,5 +1,6 @@
 """Prints an evaluation."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from appliance.cli.output import complain, figures, out, plain
@@ -31,10 +32,12 @@ def print_results(results: "Results") -> None:
             out.print(
                 "", figures(key, GROUP_COLUMNS, {name: group_row(each) for name, each in groups.items()})
             )
+    if results.aside:
+        out.print(f"The {len(results.aside)} images for training and validation are in no other figure.")
     print_stamps(results.stamps)
 
 
-def print_stamps(stamps: list[str]) -> None:
+def print_stamps(stamps: Sequence[str]) -> None:
     for stamp in stamps:
         out.print(plain(stamp), style="yellow")
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of, read_datasets
+from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of, in_splits, read_datasets
 from appliance.cli.options import AllowSubjectOverlap, Force, Json, NoQualityGate, Seed
 from appliance.errors import IrispadError
 from appliance.iris.bsif import SCALES
@@ -34,8 +34,8 @@ def train(
         Protocol | None, typer.Option(help="Train and test, dividing the data this way.")
     ] = None,
     folds: Annotated[
-        int, typer.Option(min=2, max=100, help="For k-fold, and for a table without splits.")
-    ] = 5,
+        int | None, typer.Option(min=2, max=100, help="For k-fold, or a table without splits. By default, 5.")
+    ] = None,
     cache: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep networks and features here, for later runs.")
     ] = None,
@@ -82,7 +82,8 @@ def train(
     _refuse(tuning if frozen else {}, "--frozen")
     _refuse(svm if fusion == "softmax" else {}, "--fusion softmax")
     _refuse(shape if protocol == "table" else {}, "--protocol table, which tries them all")
-    _refuse({} if protocol else {"no_quality_gate": no_quality_gate}, "training alone, which has no gate")
+    testing = {"no_quality_gate": no_quality_gate, "allow_subject_overlap": allow_subject_overlap}
+    _refuse({} if protocol else testing | {"folds": folds}, "training alone: it needs a --protocol")
 
     recipe: Recipe
     if method == "bsif":
@@ -91,12 +92,13 @@ def train(
     else:
         vgg["regions"] = vgg.pop("region") and (region,)
         recipe = VggRecipe(method, seed=seed, **{name: value for name, value in vgg.items() if value})
-    entries = read_datasets(datasets, dialect_of(column, label, root), split or ())
+    entries = read_datasets(datasets, dialect_of(column, label, root))
+    in_splits(entries, split or ())
     run = TrainingRun(recipe, entries, split or [], folder, cache, json, force)
     if protocol:
         run.experiment(protocol, folds, not no_quality_gate, allow_subject_overlap)
-    else:
-        run.model()
+        raise typer.Exit(2 if run.unreadable else 0)
+    run.model()
 
 
 def _refuse(flags: dict[str, Any], because: str) -> None:

@@ -6,31 +6,31 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import get_args
 
 import msgspec
 
+from appliance.cli.findings import print_findings, print_table
 from appliance.cli.lists import splits_of
-from appliance.cli.output import complain, err, figures, out, plain, print_json, progress_bar
-from appliance.cli.results import print_results, print_stamps
+from appliance.cli.output import complain, err, out, plain, print_json, progress_bar
+from appliance.cli.results import print_results
 from appliance.errors import IrispadError
 from appliance.evaluation import protocols
-from appliance.evaluation.experiment import TABLE_ROWS, Experiment, method_for
+from appliance.evaluation.experiment import Experiment, method_for
 from appliance.evaluation.protocols import Division
-from appliance.evaluation.results import Results
+from appliance.evaluation.results import Results, Stamp
 from appliance.evaluation.score_files import write_scores
 from appliance.fitting.samples import Progress
-from appliance.iris.regions import Channels
 from appliance.model.folder import check_model_output, save_model
 from appliance.outputs import check_output, staged
 from appliance.sources.datasets import Entry
 from appliance.training.bsif import scales_of
-from appliance.training.corpus import Sample, survey
+from appliance.training.corpus import Sample, distinct, survey
 from appliance.training.method import Findings
 from appliance.training.recipe import BsifRecipe, Protocol, Recipe, VggRecipe
 from appliance.training.vgg import check_ready
 
 _RESULTS = "results.json"
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -54,21 +54,27 @@ class TrainingRun:
         with self._working(used, by_split=True) as (samples, cache, progress):
             division = protocols.given_splits(samples, self.splits, self._validates)
             method = method_for(self.recipe, division, cache, progress)
+            method.learn()
             fitted = method.fit()
             saved = save_model(method.model(fitted), self.folder, self.force)
         no_iris = len(division.training) - len(method.training)
+        repeats = len(samples) - len(division.training) - len(division.validation)
         if self.as_json:
-            counts = {"images": len(method.training), "no_iris": no_iris, "unreadable": self.unreadable}
-            print_json({"model": saved.id, **counts, **msgspec.to_builtins(fitted.findings)})
+            left_out = {"no_iris": no_iris, "repeats": repeats, "unreadable": self.unreadable}
+            findings = msgspec.to_builtins(fitted.findings)
+            print_json({"model": saved.id, "images": len(method.training), **left_out, **findings})
             return
-        _print_findings(fitted.findings)
+        print_findings(fitted.findings)
         out.print(f"Trained on {len(method.training)} images.")
-        if no_iris or self.unreadable:
-            out.print(f"Left out: {no_iris} that show no iris, and {len(self.unreadable)} unreadable files.")
+        if no_iris or repeats or self.unreadable:
+            out.print(
+                f"Left out: {no_iris} that show no iris, {repeats} repeats "
+                f"and {len(self.unreadable)} unreadable files."
+            )
         out.print(f"Wrote model {saved.id} to {plain(self.folder)}")
 
     def experiment(
-        self, protocol: Protocol, folds: int, quality_gate: bool, allow_subject_overlap: bool
+        self, protocol: Protocol, folds: int | None, quality_gate: bool, allow_subject_overlap: bool
     ) -> None:
         check_output(self.folder, self.force, _holds_results)
         has_tests = not all(map(self._trains, self.entries))
@@ -79,41 +85,56 @@ class TrainingRun:
             )
         if self.splits and not by_split:
             raise IrispadError(f"--split does not go with --protocol {protocol}, which divides every row")
-        with (
-            self._working(self.entries, by_split) as (samples, cache, progress),
-            staged(self.folder) as draft,
-        ):
-            draft.mkdir()
+        if folds and (by_split or protocol.startswith("leave")):
+            raise IrispadError("--folds is for k-fold, or a table without splits")
+        with self._working(self.entries, by_split) as (samples, cache, progress):
+            # A copy must not test a fold that its original trained.
+            used = samples if by_split else distinct(samples)
+            if repeats := len(samples) - len(used):
+                err.print(f"Leaving out {repeats} repeated pictures.")
             divisions = self._divisions(
-                "splits" if by_split else protocol, samples, folds, allow_subject_overlap
+                "splits" if by_split else protocol, used, folds or _FOLDS, allow_subject_overlap
             )
-            experiment = Experiment(divisions, cache, progress, quality_gate, allow_subject_overlap)
+            experiment = Experiment(
+                divisions,
+                cache,
+                progress,
+                quality_gate,
+                allow_subject_overlap,
+                keep_networks=bool(self.cache),
+            )
+
+            def complete(results: Results) -> Results:
+                stamps = results.stamps + [Stamp.REPEATS] * bool(repeats)
+                return replace(results, stamps=stamps, unreadable=self.unreadable).with_fitting_aside()
+
+            table, model = {}, None
             if protocol == "table" and isinstance(self.recipe, VggRecipe):
-                table = experiment.table(self.recipe)
+                table = {key: complete(each) for key, each in experiment.table(self.recipe).items()}
                 runs = {f"scores-{row.replace(' ', '-')}-{kind}": each for (row, kind), each in table.items()}
             else:
-                results, method, fitted = experiment.run(self.recipe, keep_network=by_split)
-                table, runs = {}, {"scores": results}
-                if by_split:
-                    save_model(method.model(fitted), draft / "model")
-            summaries = [replace(each, unreadable=self.unreadable).as_json() for each in runs.values()]
-            (draft / _RESULTS).write_bytes(msgspec.json.format(msgspec.json.encode(summaries)))
-            for name, each in runs.items():
-                write_scores(draft / f"{name}.csv", each.trials)
+                results, method, fitted = experiment.run(self.recipe, for_model=by_split)
+                runs, model = {"scores": complete(results)}, method.model(fitted) if by_split else None
+            summaries = [each.as_json() for each in runs.values()]
+            with staged(self.folder) as draft:
+                draft.mkdir()
+                if model:
+                    save_model(model, draft / "model")
+                (draft / _RESULTS).write_bytes(msgspec.json.format(msgspec.json.encode(summaries)))
+                for name, each in runs.items():
+                    write_scores(draft / f"{name}.csv", each)
         if self.as_json:
             for summary in summaries:
                 print_json(summary)
             return
         if table:
-            _print_table(table, by_split)
+            print_table(table, by_split)
         else:
-            _print_findings(fitted.findings if by_split else Findings())
-            print_results(results)
+            print_findings(fitted.findings if by_split else Findings())
+            print_results(runs["scores"])
         if self.unreadable:
             out.print(f"{len(self.unreadable)} files could not be read, and are in no rate.", style="yellow")
-        out.print(
-            f"Wrote the results{', model' * (by_split and not table)} and scores to {plain(self.folder)}"
-        )
+        out.print(f"Wrote the results{', model' * bool(model)} and scores to {plain(self.folder)}")
 
     @property
     def _validates(self) -> bool:
@@ -130,7 +151,6 @@ class TrainingRun:
             if not division.tests:
                 raise IrispadError("no readable image is left to test on")
             return [division]
-        samples = list({sample.found.digest: sample for sample in samples}.values())
         if protocol == "leave-species-out":
             return list(protocols.leave_species_out(samples, self.recipe.seed))
         if protocol == "leave-sensor-out":
@@ -180,42 +200,3 @@ def _holds_results(folder: Path) -> bool:
     return (folder / _RESULTS).is_file() and all(
         path.name in (_RESULTS, "model") or path.match("scores*.csv") for path in folder.iterdir()
     )
-
-
-def _print_findings(findings: Findings) -> None:
-    if findings.validated_on:
-        out.print(f"Chosen on {findings.validated_on}, which are therefore no test:")
-    if findings.choices:
-        rows = {
-            each.member: [each.kernel, str(each.components), f"{each.acer:.2%}"] for each in findings.choices
-        }
-        out.print(figures("SVM", ("kernel", "components", "ACER"), rows), "")
-    if findings.scales:
-        ranked = zip(
-            findings.accuracy_by_scale.items(), findings.accuracy_by_ensemble_size.items(), strict=True
-        )
-        rows = {
-            str(scale): [f"{alone:.2%}", str(size), f"{voted:.2%}"]
-            for (scale, alone), (size, voted) in ranked
-        }
-        out.print(figures("scale", ("accuracy alone", "ensemble size", "accuracy of the vote"), rows))
-        out.print(f"These scales vote: {', '.join(map(str, findings.scales))}\n")
-
-
-def _print_table(table: dict[tuple[str, str], Results], by_split: bool) -> None:
-    first, kinds = next(iter(table.values())), get_args(Channels)
-    for split in first.by("split") if by_split else ["all folds"]:
-        cells = {key: each.by("split")[split] if by_split else each.metrics for key, each in table.items()}
-        rows = {
-            row: [
-                " / ".join(
-                    "none" if rate is None else f"{100 * rate:.2f}"
-                    for rate in (each.apcer_pooled, each.bpcer, each.acer)
-                )
-                for each in (cells[row, kind] for kind in kinds)
-            ]
-            for row in TABLE_ROWS
-        }
-        out.print(f"{plain(split)}: pooled APCER / BPCER / ACER, in percent", style="bold")
-        out.print(figures("", kinds, rows), "")
-    print_stamps(first.stamps)

@@ -11,7 +11,7 @@ import msgspec
 
 from appliance.errors import IrispadError
 from appliance.evaluation.protocols import Division
-from appliance.evaluation.results import NO_GATE, Results
+from appliance.evaluation.results import Results, Stamp
 from appliance.evaluation.scoring import check_subjects, trained_on
 from appliance.evaluation.trials import Trial
 from appliance.fitting.samples import Progress
@@ -47,10 +47,11 @@ class Experiment:
     progress: Progress
     quality_gate: bool = True
     allow_subject_overlap: bool = False
+    keep_networks: bool = False
 
-    def stamps(self) -> list[str]:
+    def stamps(self) -> list[Stamp]:
         """Also refuses a division that is unfit, before anything is trained."""
-        stamps = [] if self.quality_gate else [NO_GATE]
+        stamps = [] if self.quality_gate else [Stamp.NO_GATE]
         for division in self.divisions:
             try:
                 folds_of(division.training, 2, 0)
@@ -66,12 +67,12 @@ class Experiment:
             stamps += check_subjects(entries, seen, self.allow_subject_overlap)
         return list(dict.fromkeys(stamps))
 
-    def run(self, recipe: Recipe, keep_network: bool = False) -> tuple[Results, Method, Fitted]:
+    def run(self, recipe: Recipe, for_model: bool = False) -> tuple[Results, Method, Fitted]:
         """Each trial's split is the name of its test. Also gives the last division's fit."""
         stamps = self.stamps()
         trials: list[Trial] = []
         for division in self.divisions:
-            method = self._started(recipe, division, "", keep_network)
+            method = self._started(recipe, division, "", for_model)
             trials += self._test(method, fitted := method.fit(), division)
         return Results(recipe.method, trials, stamps=stamps), method, fitted
 
@@ -87,13 +88,15 @@ class Experiment:
                     trials[row, channels] += self._test(method, method.fit(*how), division)
         return {key: Results(", ".join(key), each, stamps=stamps) for key, each in trials.items()}
 
-    def _started(self, recipe: Recipe, division: Division, variant: str, keep_network: bool) -> Method:
+    def _started(self, recipe: Recipe, division: Division, variant: str, for_model: bool) -> Method:
         def progress(step: str, done: int, total: int) -> None:
             self.progress(": ".join(filter(None, (variant, division.name, step))), done, total)
 
         method = method_for(recipe, division, self.cache, progress)
+        if for_model:
+            method.learn()
         method.compute([*method.fitted_on, *filter(method.can_score, chain(*division.tests.values()))])
-        if isinstance(method, Vgg) and not keep_network:
+        if isinstance(method, Vgg) and not (for_model or self.keep_networks):
             method.discard_network()
         return method
 

@@ -23,7 +23,7 @@ class Rate(Struct, frozen=True):
 
     @classmethod
     def of(cls, trials: Sequence[Trial], is_error: Callable[[Trial], bool]) -> "Rate | None":
-        """Clopper and Pearson's interval. A file counts as one trial, however many frames it has."""
+        """Clopper and Pearson's interval. The frames of one file are taken to rise and fall together."""
         if not trials:
             return None
         errors, sizes = sum(map(is_error, trials)), Counter(trial.path for trial in trials).values()

@@ -8,7 +8,7 @@ import numpy as np
 from appliance.errors import IrispadError
 from appliance.evaluation.metrics import UNNAMED
 from appliance.sources.datasets import Entry
-from appliance.training.corpus import Sample
+from appliance.training.corpus import Sample, distinct
 from appliance.training.folds import folds_of
 
 _HELD_OUT = 3  # one subject in this many tests an unseen species
@@ -39,7 +39,7 @@ def given_splits(samples: Sequence[Sample], training_splits: Collection[str], va
             division.validation.append(sample)
         else:
             division.tests.setdefault(sample.entry.split or UNNAMED, []).append(sample)
-    return division
+    return Division("", distinct(division.training), division.tests, distinct(division.validation))
 
 
 def k_fold(samples: Sequence[Sample], count: int, seed: int) -> Iterator[Division]:

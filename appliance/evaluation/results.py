@@ -1,17 +1,31 @@
 """One evaluation: its trials, their metrics, and whatever a reader must know to trust them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import Enum
 from functools import cached_property
 
 from msgspec.structs import asdict
 
 from appliance.evaluation.metrics import THRESHOLD, Metrics, Rate, grouped, measure
 from appliance.evaluation.trials import Trial
+from appliance.sources.datasets import is_for_fitting
 
-SUBJECT_OVERLAP = "Not subject-disjoint: people in this test were also in the training set."
-UNNAMED_SUBJECTS = "Some files name no subject, so the same people may be in training and in this test."
-NO_GATE = "The quality gate was off: an image was scored wherever it could be, unlike at a door."
+
+class Stamp(str, Enum):
+    """What a reader must know. Score files carry these by name, so that a report made later has them too."""
+
+    SUBJECT_OVERLAP = "Not subject-disjoint: people in this test were also in the training set."
+    UNNAMED_SUBJECTS = "Some files name no subject, so the same people may be in training and in this test."
+    NO_GATE = "The quality gate was off: an image was scored wherever it could be, unlike at a door."
+    NOT_COMMISSIONED = "This model is not commissioned: its threshold is uncalibrated, and it passes no eye."
+    UNKNOWN_TRAINING = "This model does not record its training images, so they may be in this test."
+    REPEATS = "Some pictures were listed more than once, and count once."
+    UNREADABLE = "Some files could not be read, and are in no rate."
+    UNUSED_SCORES = "Some scores in the file are for no image of this test, and are in no rate."
+
+    def __str__(self) -> str:
+        return self.value
 
 
 @dataclass(frozen=True)
@@ -19,8 +33,17 @@ class Results:
     system: str
     trials: Sequence[Trial]
     threshold: float = THRESHOLD
-    stamps: list[str] = field(default_factory=list)
+    stamps: list[Stamp] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)  # the causes, which name the files
+    aside: Sequence[Trial] = ()  # reported under their splits, and in no other figure
+
+    def with_fitting_aside(self) -> "Results":
+        """Training and validation rows are no test, where there are others."""
+        if not (tested := [trial for trial in self.trials if not is_for_fitting(trial.split)]):
+            return self
+        return replace(
+            self, trials=tested, aside=[each for each in self.trials if is_for_fitting(each.split)]
+        )
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -28,9 +51,10 @@ class Results:
 
     def by(self, key: str) -> dict[str, Metrics]:
         """By `sensor` or by `split`. Empty where no trial names one."""
-        if not any(getattr(trial, key) for trial in self.trials):
+        trials = [*self.trials, *(self.aside if key == "split" else ())]
+        if not any(getattr(trial, key) for trial in trials):
             return {}
-        return {name: measure(each, self.threshold) for name, each in grouped(self.trials, key).items()}
+        return {name: measure(each, self.threshold) for name, each in grouped(trials, key).items()}
 
     @property
     def rates(self) -> dict[str, Rate]:
@@ -66,7 +90,7 @@ class Results:
             **asdict(self.metrics),
             "by_sensor": self.by("sensor"),
             "by_split": self.by("split"),
-            "subject_overlap": SUBJECT_OVERLAP in self.stamps,
+            "subject_overlap": Stamp.SUBJECT_OVERLAP in self.stamps,
             "stamps": self.stamps,
             "unreadable": self.unreadable,
         }

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from appliance.decision.judge import Judge
 from appliance.errors import IrispadError
-from appliance.evaluation.results import NO_GATE, SUBJECT_OVERLAP, UNNAMED_SUBJECTS, Results
+from appliance.evaluation.results import Results, Stamp
 from appliance.evaluation.trials import Trial
 from appliance.fitting.samples import Progress
 from appliance.model.folder import load_model
@@ -38,13 +38,11 @@ def score_dataset(
     allow_subject_overlap: bool = False,
 ) -> Results:
     seen = model.seen or Seen()
-    stamps = check_subjects(entries, seen, allow_subject_overlap) + ([] if quality_gate else [NO_GATE])
+    stamps = check_subjects(entries, seen, allow_subject_overlap) + ([] if quality_gate else [Stamp.NO_GATE])
     if model.fitted_on is None:
-        stamps.append(
-            "This model is not commissioned: its threshold is uncalibrated, and at a door it passes no eye."
-        )
+        stamps.append(Stamp.NOT_COMMISSIONED)
     elif model.seen is None:
-        stamps.append("This model does not record its training images, so they may be in this test.")
+        stamps.append(Stamp.UNKNOWN_TRAINING)
 
     trials, unreadable = [], []
     with closing(_scored(entries, model, runtime, quality_gate)) as results:
@@ -69,7 +67,7 @@ def trained_on(entry: Entry) -> IrispadError:
     return IrispadError(f"{entry.path} was among the training images, so it cannot test", "Give other images")
 
 
-def check_subjects(entries: Sequence[Entry], seen: Seen, allow_overlap: bool) -> list[str]:
+def check_subjects(entries: Sequence[Entry], seen: Seen, allow_overlap: bool) -> list[Stamp]:
     """Refuses training subjects, or returns the stamps that the results must bear."""
     shared = sorted(
         {each.subject for each in entries if each.subject and subject_digest(each.subject) in seen.subjects}
@@ -80,7 +78,7 @@ def check_subjects(entries: Sequence[Entry], seen: Seen, allow_overlap: bool) ->
             "Test on other people, or give --allow-subject-overlap, which the results will state",
         )
     unchecked = seen.images and not (seen.subjects and all(entry.subject for entry in entries))
-    return [SUBJECT_OVERLAP] * bool(shared) + [UNNAMED_SUBJECTS] * bool(unchecked)
+    return [Stamp.SUBJECT_OVERLAP] * bool(shared) + [Stamp.UNNAMED_SUBJECTS] * bool(unchecked)
 
 
 def _scored(

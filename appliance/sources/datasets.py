@@ -7,12 +7,14 @@ from appliance.errors import IrispadError
 from appliance.sources import recordings
 from appliance.sources.images import IMAGE_SUFFIXES, files_in
 from appliance.sources.source import check_file, text_of
-from appliance.sources.tables import IS_ATTACK, ONE_IS_ATTACK, PLAIN, Dialect, Row, read_table, word
+from appliance.sources.tables import IS_ATTACK, PLAIN, Dialect, Row, read_table, species_named_by, word
 from appliance.sources.video import VIDEO_SUFFIXES
 
 LIST_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 COLUMNS = ("path", "label", "species", "subject", "sensor", "split")
+GROUPS = ("species", "sensor", "split")  # what results are told apart by
 
+_TRAINING, _VALIDATION = ("train",), ("val", "dev")
 _MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {recordings.SUFFIX}
 _LENS = "is lens"  # no header can give this name, which has a space
 
@@ -34,11 +36,15 @@ class Entry:
 
     @property
     def for_training(self) -> bool:
-        return self.split.lower().startswith("train")
+        return self.split.lower().startswith(_TRAINING)
 
     @property
     def for_validation(self) -> bool:
-        return self.split.lower().startswith(("val", "dev"))
+        return self.split.lower().startswith(_VALIDATION)
+
+
+def is_for_fitting(split: str) -> bool:
+    return split.lower().startswith(_TRAINING + _VALIDATION)
 
 
 def read_entries(path: Path, dialect: Dialect = PLAIN, labelled: bool = False) -> list[Entry]:
@@ -49,6 +55,12 @@ def read_entries(path: Path, dialect: Dialect = PLAIN, labelled: bool = False) -
         entries = _folder(path)
     elif path.suffix.lower() in LIST_SUFFIXES:
         entries = read_table(path, COLUMNS[:2], dialect, _peers_list, lambda row: _entry(row, path, dialect))
+        unplaced = [entry for entry in entries if not entry.split]
+        if labelled and 0 < len(unplaced) < len(entries):
+            raise IrispadError(
+                f"{path} names no split for {unplaced[0].path.name}, but does for other rows",
+                "Say whether it is for training or for testing",
+            )
     else:
         check_file(path)
         entries = [Entry(path, subject=text_of(path))]
@@ -91,7 +103,7 @@ def _peers_list(cells: list[str]) -> list[set[str]] | None:
     match [word(cell) for cell in cells if cell]:
         case [name, "0" | "1"] if Path(name).suffix in IMAGE_SUFFIXES:
             return [{"path"}, {"label", _LENS}]
-        case ["train" | "test", label, _] if label in IS_ATTACK:
+        case [split, label, _] if label in IS_ATTACK and (is_for_fitting(split) or split.startswith("test")):
             return [{"split"}, {"label"}, {"path"}]
     return None
 
@@ -102,9 +114,7 @@ def _entry(row: Row, path: Path, dialect: Dialect) -> Entry | None:
         raise ValueError("the path is empty")
     if _LENS in row:
         species = "textured_lens"
-    if (attack := dialect.is_attack(label, IS_ATTACK | (ONE_IS_ATTACK if _LENS in row else {}))) is None:
+    if (attack := dialect.is_attack(label, one_is_attack=_LENS in row)) is None:
         return None
-    if attack and not species and word(label) not in IS_ATTACK and not label.isdecimal():
-        species = label  # `textured` or `print` says what it is
     file = (dialect.root or path.parent) / name.replace("\\", "/")
-    return Entry(file, attack, species if attack else "", subject, sensor, split)
+    return Entry(file, attack, (species or species_named_by(label)) if attack else "", subject, sensor, split)

@@ -14,15 +14,27 @@ Row = dict[str, str]
 Headerless = Callable[[list[str]], list[set[str]] | None]  # a row's columns, if it is of a known layout
 
 IS_ATTACK = {"bonafide": False, "live": False, "attack": True, "spoof": True}
-ONE_IS_ATTACK = {"0": False, "1": True}  # only where a known format says so
 SKIP = "skip"
+
+_ONE_IS_ATTACK = {"0": False, "1": True}
 
 _Item = TypeVar("_Item")
 
 
 def word(text: str) -> str:
-    """`Bona Fide`, `bona-fide` and `bona_fide` are one word."""
-    return re.sub(r"[\s_-]", "", text).lower()
+    """`Bona Fide`, `bona-fide` and `bona_fide` are one word. -1 is not 1."""
+    return re.sub(r"[\s_]|(?<=\w)-", "", text).lower()
+
+
+def unified(names: Iterable[str]) -> dict[str, str]:
+    """`Textured lens` and `textured_lens` name one group, which is spelled as it first was."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(re.sub(r"[\s_-]+", " ", name).casefold(), name) for name in names}
+
+
+def species_named_by(label: str) -> str:
+    """`textured` or `print` says what an attack is."""
+    return "" if word(label) in IS_ATTACK or label.lstrip("+-").isdecimal() else label
 
 
 @dataclass(frozen=True)
@@ -32,15 +44,31 @@ class Dialect:
     columns: Mapping[str, str] = field(default_factory=dict)  # ours to theirs, by name or by number from 1
     labels: Mapping[str, str] = field(default_factory=dict)  # their word to bonafide, attack or skip
     root: Path | None = None  # of the paths, if not the file's own folder
+    has_flags: bool = True  # else messages offer none
+    _met: set[str] = field(default_factory=set, compare=False)
 
-    def is_attack(self, label: str, known: Mapping[str, bool] = IS_ATTACK) -> bool | None:
-        """None for a row to leave out."""
+    def is_attack(self, label: str, one_is_attack: bool = False) -> bool | None:
+        """None for a row to leave out. Some formats count in 0 and 1, unless the user turns either round."""
+        self._met.add(word(label))
+        turned = any(
+            IS_ATTACK.get(self.labels.get(key, "")) is (not it) for key, it in _ONE_IS_ATTACK.items()
+        )
+        known = IS_ATTACK | (_ONE_IS_ATTACK if one_is_attack and not turned else {})
         meaning = self.labels.get(word(label), word(label))
         if meaning != SKIP and meaning not in known:
             raise ValueError(
-                f"the label is {label!r}, not bona_fide or attack. Say what it means with --label NAME=attack"
+                f"the label is {label!r}, not bona_fide or attack. "
+                "Say what it means with --label NAME=bona_fide, =attack or =skip"
             )
         return known.get(meaning)
+
+    def check_labels_met(self) -> None:
+        """Once all is read. A mistyped flag must not pass for one that took effect."""
+        if unmet := sorted(self.labels.keys() - self._met):
+            raise IrispadError(
+                f"--label names {unmet[0]}, which no row has",
+                f"The labels are: {', '.join(sorted(self._met))}",
+            )
 
 
 PLAIN = Dialect()
@@ -116,7 +144,8 @@ def _layout(
     wanted = [dialect.columns.get(name, name) for name in dict.fromkeys([*needed, *dialect.columns])]
     raise IrispadError(
         f"{path} has no header with the columns {' and '.join(wanted)}",
-        f"Start it with the line {','.join(needed)}, or name its columns with --column {needed[0]}=NAME",
+        f"Start it with the line {','.join(needed)}"
+        + f", or name its columns with --column {needed[0]}=NAME" * dialect.has_flags,
     )
 
 

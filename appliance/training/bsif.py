@@ -21,7 +21,7 @@ from appliance.runtime.bsif_runner import BsifRunner, feature_name
 from appliance.training.corpus import Sample, labels_of, thinned
 from appliance.training.features import cache_key
 from appliance.training.filter_banks import bank_path, learn_banks, read_bank
-from appliance.training.folds import folds_of
+from appliance.training.folds import described, folds_of
 from appliance.training.method import MOST_FITTED, Findings, Fitted, Method
 from appliance.training.parallel import in_threads
 from appliance.training.recipe import BsifRecipe
@@ -85,7 +85,7 @@ class Bsif(Method):
         findings = Findings(
             validated_on=f"{len(tested)} validation images"
             if self._validation
-            else f"{folds.max() + 1} subject-disjoint folds of {len(searched)} training images",
+            else described(folds, searched),
             accuracy_by_scale={scale: by_scale[scale] for scale in strongest},
             accuracy_by_ensemble_size=by_size,
             scales=sorted(strongest[:size]),

@@ -48,8 +48,8 @@ class Sample:
 
 
 def survey(entries: Sequence[Entry], skipped: Callable[[str], None], progress: Progress) -> list[Sample]:
-    """A picture that is listed twice counts once. `skipped` hears why a file is unreadable."""
-    samples: dict[tuple[int, str], Sample] = {}
+    """`skipped` hears why a file is unreadable."""
+    samples = []
     labels: dict[int, Entry] = {}
     results = in_processes(_survey_file, [entry.path for entry in entries])
     for done, (entry, result) in enumerate(zip(entries, results, strict=True), start=1):
@@ -63,9 +63,16 @@ def survey(entries: Sequence[Entry], skipped: Callable[[str], None], progress: P
                 raise IrispadError(
                     f"{first.path} and {entry.path} are the same picture, with opposite labels"
                 )
-            # A copy in another split is kept, for the check on overlap to refuse.
-            samples.setdefault((found.digest, entry.split), Sample(entry, found))
-    return list(samples.values())
+            samples.append(Sample(entry, found))
+    return samples
+
+
+def distinct(samples: Iterable[Sample]) -> list[Sample]:
+    """The first of each picture."""
+    first: dict[int, Sample] = {}
+    for sample in samples:
+        first.setdefault(sample.found.digest, sample)
+    return list(first.values())
 
 
 def _survey_file(path: Path) -> list[Finding] | str:

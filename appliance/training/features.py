@@ -11,7 +11,7 @@ import numpy as np
 from appliance.fitting.samples import Progress
 from appliance.model.classifier import Features
 from appliance.model.extractor import Extractor
-from appliance.training.corpus import Sample, by_file, with_images
+from appliance.training.corpus import Sample, by_file, distinct, with_images
 from appliance.training.parallel import in_threads
 
 
@@ -50,13 +50,19 @@ class FeatureFile:
             while record := file.read(self._record.itemsize):
                 self._places[int(np.frombuffer(record, self._record)["digest"][0])] = len(self._places)
 
+    def missing(self, samples: Sequence[Sample]) -> list[Sample]:
+        return distinct(each for each in samples if each.found.digest not in self._places)
+
+    def clear(self) -> None:
+        self._path.write_bytes(b"")
+        self._places.clear()
+
     def complete(self, samples: Sequence[Sample], start: Callable[[], Extractor], progress: Progress) -> None:
         """Starts an extractor only if some sample is missing."""
-        missing = {each.found.digest: each for each in samples if each.found.digest not in self._places}
-        if not missing:
+        if not (missing := self.missing(samples)):
             return
         with closing(start()) as extractor, self._path.open("ab") as file:
-            for sample, features in extract(list(missing.values()), extractor, progress):
+            for sample, features in extract(missing, extractor, progress):
                 record = (sample.found.digest, *(features[name][0] for name in self._names))
                 file.write(np.array([record], self._record).tobytes())
                 self._places[sample.found.digest] = len(self._places)

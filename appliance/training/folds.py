@@ -30,3 +30,8 @@ def folds_of(samples: Sequence[Sample], most: int, seed: int) -> Array:
     dealt = sorted(shuffled, key=lambda group: (np.mean(list(classes[group])), sorted(shown[group])))
     fold = {group: place % count for place, group in enumerate(dealt)}
     return np.array([fold[sample.group] for sample in samples])
+
+
+def described(folds: Array, samples: Sequence[Sample]) -> str:
+    kind = "subject" if all(sample.entry.subject for sample in samples) else "file"
+    return f"{folds.max() + 1} {kind}-disjoint folds of {len(samples)} training images"

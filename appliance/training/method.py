@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -61,7 +62,6 @@ class Method(ABC):
         self.training = [sample for sample in training if self.can_score(sample)]
         folds_of(self.training, 2, seed)  # too few subjects show now, and not after hours
         self.fitted_on = thinned(self.training, MOST_FITTED, seed)
-        self._file: FeatureFile | None = None
 
     @abstractmethod
     def can_score(self, sample: Sample) -> bool: ...
@@ -83,8 +83,16 @@ class Method(ABC):
     @abstractmethod
     def _start(self) -> Extractor: ...
 
+    @cached_property
+    def _file(self) -> FeatureFile:
+        return FeatureFile(self._cache / f"{self._key}.features", self._sizes())
+
+    def learn(self) -> None:  # noqa: B027
+        """Makes the extractor anew if the cache has lost it. For a model, call this before `fit`."""
+
     def compute(self, samples: Sequence[Sample]) -> FeatureFile:
-        self._file = self._file or FeatureFile(self._cache / f"{self._key}.features", self._sizes())
+        if self._file.missing(samples):
+            self.learn()
         self._file.complete(samples, self._start, self._progress)
         return self._file
 

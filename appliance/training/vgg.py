@@ -27,7 +27,7 @@ from appliance.training import imagenet
 from appliance.training.corpus import Sample, labels_of, thinned
 from appliance.training.course import Schedule, dataset_course
 from appliance.training.features import cache_key
-from appliance.training.folds import folds_of
+from appliance.training.folds import described, folds_of
 from appliance.training.graph import BranchWeights, branches_graph, feature_name, pooled_branches
 from appliance.training.method import Findings, Fitted, Method
 from appliance.training.recipe import Fusion, VggRecipe
@@ -61,6 +61,11 @@ class Vgg(Method):
     def can_score(self, sample: Sample) -> bool:
         return sample.found.boundaries is not None
 
+    def learn(self) -> None:
+        if not (self._recipe.frozen or self._path("network.npz").exists()):
+            self._file.clear()  # on a GPU, no two trainings give quite the same network
+            self._fine_tune()
+
     def fit(self, regions: Sequence[str] = (), fusion: Fusion | None = None) -> Fitted:
         """The recipe's classifier, or another on the same branches."""
         regions, fusion = regions or self._recipe.regions, fusion or self._recipe.fusion
@@ -82,7 +87,7 @@ class Vgg(Method):
             members.append(fit_chosen(choice, _of(features, fused), attack))
             choices.append(choice)
             margins[name] = out_of_fold[:, None]
-        validated_on = f"{folds.max() + 1} subject-disjoint folds of {len(searched)} training images"
+        validated_on = described(folds, searched)
         if len(members) == 1:
             return Fitted.of(members, MeanSpec(), Findings(choices=choices, validated_on=validated_on))
         # Each region's margins on its own training images would be too good to learn from.
@@ -123,8 +128,6 @@ class Vgg(Method):
     def _branches(self) -> Mapping[str, BranchWeights]:
         if self._recipe.frozen:
             return self._starts
-        if not self._path("network.npz").exists():
-            self._fine_tune()
         with np.load(self._path("network.npz")) as saved:
             arrays = iter(saved.values())
             return {region: start.with_arrays(arrays) for region, start in self._starts.items()}

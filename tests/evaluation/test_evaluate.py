@@ -29,6 +29,7 @@ def test_livdets_published_scores_give_the_published_counts(cli, samples):
         "\ufeff\n" + RAW.replace("\n", "\r\n\r\n"),
         RAW.replace(",", ";").replace(".", ","),
         "Our run\nLabel,Score,Description\n" + RAW,
+        RAW.replace("-1,lens", "-1,Lens"),
         RAW.replace("0,", "BONA FIDE,").replace("\n1,", "\nSpoof,"),
     ],
 )
@@ -60,9 +61,40 @@ def test_a_livdet_entrys_output_takes_its_labels_from_a_list(cli, tmp_path):
         "evaluate", tmp_path / "list.csv", "--scores", tmp_path / "output.csv", "--threshold", 0.8, "--json"
     )
     assert (found["bpcer"], found["apcer"]) == (0, 0)
-    (tmp_path / "output.csv").write_text("0,1.png,0.9\n1,1.png,0.7\n")
-    with pytest.raises(IrispadError, match="has 2 scores for"):
-        cli("evaluate", tmp_path / "list.csv", "--scores", tmp_path / "output.csv")
+    for output, cause in {
+        "0,1.png,0.9\n1,1.png,0.7\n": "has 2 scores for",
+        "0,1.png,0.9\n": "one score that fits both",
+        "0,fake/1.png,0.9\n1,other/1.png,0.7\n": "has 0 scores for .*real",
+        "name,score\n": "Start it with the line filename,score.?$",
+    }.items():
+        (tmp_path / "output.csv").write_text(output)
+        with pytest.raises(IrispadError, match=cause):
+            cli("evaluate", tmp_path / "list.csv", "--scores", tmp_path / "output.csv")
+    (tmp_path / "output.csv").write_text("0,fake/1.png,0.9\n1,real/1.png,0.7\n2,real/2.png,0.7\n")
+    assert "for no image" in cli("evaluate", tmp_path / "list.csv", "--scores", tmp_path / "output.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        ("label,score\n-1,0.1\n1,0.9", "", "line 2: the label is '-1'"),
+        ("0,0.9\n1,0.1", "--label 0=attack", "line 2: the label is '1'"),
+        ("0,0,12\n1,0,57", "", "line 1: the score may be 0.12"),
+        (RAW, "--split test", "no row is in the split test"),
+    ],
+)
+def test_an_ambiguous_score_file_names_the_cause(cli, tmp_path, text, flags, cause):
+    (tmp_path / "scores.csv").write_text(text)
+    with pytest.raises(IrispadError, match=cause):
+        cli("evaluate", "--scores", tmp_path / "scores.csv", *flags.split())
+
+
+def test_mapped_labels_name_species_and_training_rows_are_no_test(cli, tmp_path):
+    (tmp_path / "s.csv").write_text("label,score,split\n-1,0.9,train\n-1,0.1,test\nprint,0.2,Test\n")
+    labels = ("--label", "-1=live", "--label", "print=attack")
+    (found,) = cli("evaluate", "--scores", tmp_path / "s.csv", *labels, "--json")
+    assert (found["bpcer"], found["apcer_by_species"]) == (0, {"print": 1})
+    assert {name: each["bpcer"] for name, each in found["by_split"].items()} == {"test": 0, "train": 1}
 
 
 class Page(HTMLParser):

@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from appliance.cli.lists import dialect_of
+from appliance.cli.lists import dialect_of, read_datasets
 from appliance.errors import IrispadError
 from appliance.sources.datasets import Entry, read_entries
+from appliance.sources.tables import PLAIN
 
 CLEAN = "path,label,species,subject\neyes/a.png,bona_fide,,José\nb.png,attack,print,007\n"
 
@@ -113,3 +114,17 @@ def test_training_takes_nothing_for_live_that_has_no_label(tmp_path):
     touch(tmp_path, "1.png")
     with pytest.raises(IrispadError, match="has no labels"):
         read_entries(tmp_path, labelled=True)
+
+
+def test_a_group_is_one_however_it_is_spelled(tmp_path):
+    rows = "a.png,attack,Textured lens,LG 1-12\nb.png,attack,textured_lens,lg 11-2\nc.png,live,,lg_1-12"
+    (tmp_path / "list.csv").write_text("path,label,species,sensor\n" + rows)
+    assert [(each.species, each.sensor) for each in read_datasets([tmp_path / "list.csv"], PLAIN)] == [
+        ("Textured lens", "LG 1-12"), ("Textured lens", "lg 11-2"), ("", "LG 1-12"),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("split", ["val", "test-known"])
+def test_d_netpads_list_may_start_with_any_split(tmp_path, split):
+    (tmp_path / "list.csv").write_text(f"{split},Live,a.png\n")
+    assert read_entries(tmp_path / "list.csv") == [Entry(tmp_path / "a.png", split=split)]

@@ -1,4 +1,5 @@
 import csv
+import shutil
 import signal
 import subprocess
 import time
@@ -10,6 +11,7 @@ import pytest
 from appliance.client import Client
 from appliance.decision.judge import Judge
 from appliance.errors import IrispadError
+from appliance.evaluation.results import Stamp
 from appliance.model.folder import load_model
 from appliance.sources.images import read_still
 from tests.service.rig import PATIENCE, worker
@@ -61,14 +63,14 @@ def test_every_variant_scores_in_the_worker_as_it_did_in_training(
 @pytest.mark.parametrize(
     ("protocol", "tests", "images"),
     [
-        ("k-fold", ["fold 1", "fold 2", "fold 3", "fold 4"], 48),
+        ("k-fold --folds 4", ["fold 1", "fold 2", "fold 3", "fold 4"], 48),
         ("leave-sensor-out", ["without A", "without B"], 48),
         ("leave-species-out", ["without artificial_eye", "without print", "without textured_lens"], 36),
     ],
 )
 def test_protocols_report_each_test(cli, dataset, tmp_path, protocol, tests, images):
-    flags = ("--frozen", "--kernel", "rbf", "--folds", 4, "--out", tmp_path / "out", "--json")
-    (results,) = cli("train", dataset, "--protocol", protocol, *flags)
+    flags = ("--frozen", "--kernel", "rbf", "--out", tmp_path / "out", "--json")
+    (results,) = cli("train", dataset, "--protocol", *protocol.split(), *flags)
     assert (list(results["by_split"]), results["images"], results["stamps"]) == (tests, images, [])
     (again,) = cli("evaluate", "--scores", tmp_path / "out/scores.csv", "--json")
     assert again["by_split"] == results["by_split"]
@@ -135,6 +137,10 @@ def test_a_killed_training_goes_on_to_the_same_model(dataset, tmp_path):
         (("png", "tif"), "", "no image could be read.*--root"),
         (("", ""), "--bits 5", "--bits does not go with --method compact"),
         (("", ""), "--epochs 5", "--epochs does not go with --frozen"),
+        (("", ""), "--allow-subject-overlap", "needs a --protocol"),
+        (("", ""), "--protocol splits --folds 3", "--folds is for k-fold"),
+        (("", ""), "--label print=skip", "--label names print, which no row has.*attack, live"),
+        (("p0,A,train", "p0,A,"), "", "names no split for 0-0.png"),
     ],
 )
 def test_what_would_mislead_is_refused(cli, dataset, tmp_path, change, flags, cause):
@@ -155,7 +161,7 @@ def test_what_would_mislead_is_refused(cli, dataset, tmp_path, change, flags, ca
 
 def test_validation_ranks_bsifs_scales_and_the_vote_is_the_score(cli, dataset, tmp_path):
     (tmp_path / "list.csv").write_text(
-        dataset.read_text().replace("test 6", "validation") + "\ngone.png,live"
+        dataset.read_text().replace("test 6", "validation") + "\ngone.png,live,,,,train"
     )
     flags = ("--root", dataset.parent, "--method", "bsif", "--scales", "3,5,10,14", "--bits", 5)
     (found,) = cli("train", tmp_path / "list.csv", *flags, "--out", tmp_path / "model", "--json")
@@ -196,3 +202,35 @@ def test_exported_features_are_the_models_own_row_for_row(cli, dataset, model, t
     with Judge(model) as judge:
         expected = judge.judge_alone(read_still(dataset.parent / "1-print.png")).score
     assert model.classifier.scores(features)[int(rows[-1]["row"])] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_protocol_counts_as_evaluate_does_and_its_scores_keep_the_caveats(cli, dataset, tmp_path):
+    shutil.copy(dataset.parent / "7-0.png", tmp_path / "copy.png")
+    rows = f"\n{tmp_path}/copy.png,live,,p7,B,test 7\ngone.png,live,,p7,B,test 7"
+    (listed := tmp_path / "list.csv").write_text(dataset.read_text().replace("test 6", "validation") + rows)
+    common = (listed, "--root", dataset.parent, "--no-quality-gate", "--json")
+    (trained,) = cli("train", *common, "--frozen", "--protocol", "splits", "--out", tmp_path / "a", status=2)
+    (tested,) = cli("evaluate", *common, "--model", tmp_path / "a/model", status=2)
+    (again,) = cli("evaluate", "--scores", tmp_path / "a/scores.csv", "--json")
+    assert (trained["images"], list(trained["by_split"])) == (7, ["test 7", "validation"])
+    assert trained["counts"] == tested["counts"] == again["counts"]
+    assert again["stamps"] == [Stamp.NO_GATE, Stamp.UNREADABLE]
+
+    flags = ("--frozen", "--kernel", "rbf", "--protocol", "k-fold", "--folds", 2, "--out", tmp_path / "b")
+    (folded,) = cli("train", *common, *flags, status=2)
+    assert (folded["images"], Stamp.REPEATS in folded["stamps"]) == (48, True)
+
+
+@tuned
+@slow
+def test_the_cache_keeps_networks_and_never_pairs_one_with_anothers_features(cli, dataset, tmp_path):
+    cache = tmp_path / "cache"
+    flags = ("--epochs", 1, "--region", "whole", "--cache", cache, "--out")
+    cli("train", dataset, "--protocol", "k-fold", "--folds", 2, *flags, tmp_path / "folds")
+    assert len(list(cache.glob("*.network.npz"))) == 2
+    shutil.rmtree(cache)
+    first = cli("train", dataset, *flags, tmp_path / "a", "--json")
+    (network,), (features,) = cache.glob("*.network.npz"), cache.glob("*.features")
+    network.unlink()
+    features.write_bytes(features.read_bytes()[:-400] + bytes(400))
+    assert cli("train", dataset, *flags, tmp_path / "b", "--json") == first
