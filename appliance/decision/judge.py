@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from appliance.decision.presentation import Evidence
 from appliance.decision.repeats import Repeats
 from appliance.errors import BackendError
-from appliance.iris.locate import Tracker, locate, shows_limbus
+from appliance.iris.locate import Tracker, locate, shows_eye
 from appliance.iris.quality import measure
 from appliance.model.manifest import VggSpec
 from appliance.model.model import Model
@@ -153,7 +153,7 @@ class Judge:
                 if self._quality_gate and (refusal := self.model.quality_limits.refusal(quality)):
                     return refusal
                 # Inside too large a circle, a lens is too small a part of the regions to be noticed.
-                if given and not shows_limbus(image, boundaries):
+                if given and not shows_eye(image, boundaries):
                     return Reason.BAD_BOUNDARIES
 
         with found.timing("regions"):

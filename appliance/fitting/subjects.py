@@ -19,15 +19,9 @@ def read_subjects(
     sources: Sequence[Path], skipped: Callable[[IrispadError], None], dialect: Dialect = PLAIN
 ) -> list[Subject]:
     """A list's `test` rows stay out. Files that turn out unreadable go to `skipped`, and the rest go on."""
-    return group(
-        [
-            (source, entry)
-            for source in sources
-            for entry in read_entries(source, dialect)
-            if not _held_back(entry)
-        ],
-        skipped,
-    )
+    entries = [(source, entry) for source in sources for entry in read_entries(source, dialect)]
+    dialect.check_labels_met()
+    return group([(source, entry) for source, entry in entries if not _held_back(entry)], skipped)
 
 
 def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError], None]) -> list[Subject]:

@@ -116,7 +116,7 @@ def _follow(image: Image, last: Boundaries) -> Boundaries | None:
 def _refine(image: Image, guess: Circle, last: Boundaries | None = None) -> _Fix | None:
     """Both circles, if the guess is a pupil: a crisp, evenly dark disc inside a limbus."""
     pupil = _PUPIL.find(image, guess)
-    if pupil.support < 0.62 or pupil.contrast < 0.03 or pupil.crispness < 0.2 or pupil.circle.r < 4:
+    if not _is_pupil(pupil):
         return None
     unevenness = _spread_inside(image, pupil.circle) / pupil.contrast
     if unevenness > 1:
@@ -137,12 +137,18 @@ def _same_limbus(image: Image, pupil: Circle, last: Boundaries) -> Edge | None:
     return edge if edge.support > 0.8 and edge.circle.mismatch(expected) < 0.015 * expected.r else None
 
 
-def shows_limbus(image: Image, boundaries: Boundaries) -> bool:
-    """Whether a given iris circle lies on a limbus, and not on the eye's corners round a smaller one."""
+def shows_eye(image: Image, boundaries: Boundaries) -> bool:
+    """Whether given circles lie on a pupil and its limbus: not on shading, or on the corners of the eye."""
+    if not any(_is_pupil(each.find(image, boundaries.pupil)) for each in (_PUPIL, _ROUGH_PUPIL)):
+        return False
     if not _is_limbus(_GIVEN_IRIS.find(image, boundaries.iris)):
         return False
     rival = _ROUGH_IRIS.find(image, boundaries.pupil)
     return rival.circle.r > 0.8 * boundaries.iris.r or not _is_limbus(rival)
+
+
+def _is_pupil(edge: Edge) -> bool:
+    return edge.support >= 0.62 and edge.contrast >= 0.03 and edge.crispness >= 0.2 and edge.circle.r >= 4
 
 
 def _is_limbus(edge: Edge) -> bool:

@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import cv2
@@ -10,6 +11,7 @@ from appliance.model.folder import load_model
 from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.simulation.lenses import render_lens
 from appliance.simulation.prints import render_print
+from appliance.sources.opening import pictures_in
 from appliance.sources.video import open_video
 from appliance.wire.decision import Reason, Verdict
 from appliance.wire.geometry import Boundaries, Circle
@@ -154,3 +156,10 @@ def test_a_failing_network_gives_undecided_and_the_stream_goes_on(judge, monkeyp
     )
     after = judge.judge(frame(LIVE, 8))
     assert (after.verdict, after.accepted) == (Verdict.BONA_FIDE, False)
+
+
+def test_circles_on_a_real_cameras_shaded_skin_get_no_verdict(samples, blinks_model):
+    skin = Boundaries(Circle(100, 100, 33), Circle(100, 100, 88))
+    with Judge(load_model(blinks_model)) as judge:
+        pictures = itertools.islice(pictures_in(samples / "clips/three_blinks.mp4"), 40)
+        assert {judge.judge_alone(frame(each.image), skin).score for each in pictures} == {None}
