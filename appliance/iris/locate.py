@@ -139,16 +139,23 @@ def _same_limbus(image: Image, pupil: Circle, last: Boundaries) -> Edge | None:
 
 def shows_eye(image: Image, boundaries: Boundaries) -> bool:
     """Whether given circles lie on a pupil and its limbus: not on shading, or on the corners of the eye."""
-    if not any(_is_pupil(each.find(image, boundaries.pupil)) for each in (_PUPIL, _ROUGH_PUPIL)):
+    pupil, iris = boundaries.pupil, boundaries.iris
+    # A second look at an edge measures a little differently, and our own circles must still pass.
+    if not (
+        _is_pupil(_PUPIL.find(image, pupil), crispness=0.1) or _is_pupil(_ROUGH_PUPIL.find(image, pupil))
+    ):
         return False
-    if not _is_limbus(_GIVEN_IRIS.find(image, boundaries.iris)):
-        return False
-    rival = _ROUGH_IRIS.find(image, boundaries.pupil)
-    return rival.circle.r > 0.8 * boundaries.iris.r or not _is_limbus(rival)
+    best = _ROUGH_IRIS.find(image, pupil)
+    if best.circle.mismatch(iris) < 0.12 * iris.r and best.support >= 0.35:
+        return True
+    has_rival = best.circle.r <= 0.8 * iris.r and _is_limbus(best)
+    return not has_rival and _is_limbus(_GIVEN_IRIS.find(image, iris))
 
 
-def _is_pupil(edge: Edge) -> bool:
-    return edge.support >= 0.62 and edge.contrast >= 0.03 and edge.crispness >= 0.2 and edge.circle.r >= 4
+def _is_pupil(edge: Edge, crispness: float = 0.2) -> bool:
+    return (
+        edge.support >= 0.62 and edge.contrast >= 0.03 and edge.crispness >= crispness and edge.circle.r >= 4
+    )
 
 
 def _is_limbus(edge: Edge) -> bool:

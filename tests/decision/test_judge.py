@@ -163,3 +163,12 @@ def test_circles_on_a_real_cameras_shaded_skin_get_no_verdict(samples, blinks_mo
     with Judge(load_model(blinks_model)) as judge:
         pictures = itertools.islice(pictures_in(samples / "clips/three_blinks.mp4"), 40)
         assert {judge.judge_alone(frame(each.image), skin).score for each in pictures} == {None}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clip", ["three_blinks", "roaming_gaze"])
+def test_real_frames_score_the_same_inside_the_circles_that_were_found(samples, blinks_model, clip):
+    with Judge(load_model(blinks_model)) as judge:
+        for number, picture in enumerate(pictures_in(samples / f"clips/{clip}.mp4")):
+            if (found := judge.judge(shown := frame(picture.image, number))).score is not None:
+                assert judge.judge_alone(shown, found.boundaries).score == found.score
