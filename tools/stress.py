@@ -159,9 +159,9 @@ def flood(bench: Bench, seconds: float) -> dict[str, object]:
         frame_ms = float(np.median([each.timings_ms.total or 0 for each in decisions(2)]))
     with bench.feeding("flood", 10 * 1000 / frame_ms):
         time.sleep(1)
-        before, memory = Client().status(), bench.processes["worker"].memory_info().rss
+        before, memory = Client().status(), _own_memory(bench.processes["worker"])
         latencies = [each.latency_ms or 0 for each in decisions(seconds)]
-        after, grown = Client().status(), bench.processes["worker"].memory_info().rss - memory
+        after, grown = Client().status(), _own_memory(bench.processes["worker"]) - memory
     offered = _offered(after) - _offered(before)
     return {
         "ms a frame": round(frame_ms, 1),
@@ -185,7 +185,7 @@ def soak(bench: Bench, seconds: float) -> dict[str, object]:
                 client.check(bench.eyes[0], source="asker", timeout=PATIENCE)
                 client.status()
             time.sleep(1)
-        return {name: (each.memory_info().rss, each.num_fds()) for name, each in bench.processes.items()}
+        return {name: (_own_memory(each), each.num_fds()) for name, each in bench.processes.items()}
 
     warm, last, status = usage_after(seconds / 10), usage_after(seconds), Client().status()
     return {
@@ -234,6 +234,12 @@ def console(bench: Bench, seconds: float) -> dict[str, object]:
         "the other two browsers are live": live == [1, 1],
         "the console's share of one core": round(used / (time.monotonic() - start), 2),
     }
+
+
+def _own_memory(process: psutil.Process) -> int:
+    """Without the libraries' pages, whose eviction would hide a leak."""
+    memory = process.memory_info()
+    return memory.rss - memory.shared
 
 
 def _offered(status: Status) -> int:

@@ -1,57 +1,60 @@
 """Binarised statistical image features, as McGrath, Bowyer and Czajka compute them (arXiv:1809.10172)."""
 
+import itertools
+
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from appliance.wire.frame import Array, Image
 
 SIZES = tuple(range(3, 18, 2))
-SCALES = tuple(
-    sorted((*SIZES, *(2 * size for size in SIZES)))
-)  # an even one is half its size, on half the image
+# An even scale is a filter of half its size, on half the image.
+SCALES = tuple(sorted((*SIZES, *(2 * size for size in SIZES))))
 
 _THRESHOLD = 0.001
-_ROWS = 4  # of output at once: eight filters alone are too narrow a matrix to keep a CPU busy
-_BAND = 4 * _ROWS  # so that the shifted copies stay in the cache
+_TILE = (256, 360)  # quick to transform, fits the cache, and wastes little of VGA or its half
 
 
 def size_of(scale: int) -> int:
     return scale if scale % 2 else scale // 2
 
 
-def histogram(image: Image, scale: int, bank: Array) -> Array:
-    """Counts of each code. `bank` is (bits, size, size), and its filter 0 gives the highest bit."""
-    codes = _codes(image if scale % 2 else cv2.pyrDown(image), bank)
-    return cv2.calcHist([codes], [0], None, [2 ** len(bank)], [0, 2 ** len(bank)]).ravel()
-
-
 def z_scored(counts: Array) -> Array:
     return (counts - counts.mean()) / max(float(counts.std()), 1e-6)
 
 
-def _codes(image: Image, bank: Array) -> Array:
-    """The correlation is one matrix product with horizontally shifted copies of a few rows."""
-    (height, width), (bits, size, _) = image.shape, bank.shape
-    reach, spare = size // 2, -height % _ROWS
-    # Centred greys keep float32's rounding far below the threshold.
-    padded = np.pad(image, ((reach, reach + spare), (reach, reach)), "wrap").astype(np.float32) - 128
-    limits = (_THRESHOLD - 128 * bank.sum(axis=(1, 2))).astype(np.float32)[:, None]
-    stacked = np.zeros((bits, _ROWS, size + _ROWS - 1, size), np.float32)
-    for row in range(_ROWS):
-        stacked[:, row, row : row + size] = bank
-    weights = stacked.reshape(bits * _ROWS, -1)
+class Filters:
+    """One scale's. They are applied to tiles in the frequency domain, where their size costs nothing."""
 
-    codes: Array = np.zeros((height + spare, width), np.uint8 if bits <= 8 else np.uint16)
-    for top in range(0, height, _BAND):
-        shifted = np.ascontiguousarray(
-            sliding_window_view(padded[top : top + _BAND + size - 1], width, axis=1)
-        )
-        band = codes[top : top + _BAND].reshape(-1, _ROWS * width)
-        strides = (_ROWS * size * width * 4, width * 4, 4)
-        windows = as_strided(shifted, (len(band), weights.shape[1], width), strides, writeable=False)
-        set_bits = ((weights @ windows).reshape(len(band), bits, -1) > limits).view(np.uint8)
-        for bit in range(bits):
-            band += band
-            band += set_bits[:, bit]
-    return codes[:height]
+    def __init__(self, scale: int, bank: Array) -> None:
+        """`bank` is (bits, size, size), and its filter 0 gives the highest bit."""
+        self._halves, self._size = scale % 2 == 0, bank.shape[1]
+        padded = np.pad(bank, [(0, 0), *((0, side - self._size) for side in _TILE)]) / np.prod(_TILE)
+        self._spectra = [cv2.dft(each).astype(np.float32) for each in padded]
+        # Centred greys keep float32's rounding far below the threshold.
+        self._limits = (_THRESHOLD - 128 * bank.sum(axis=(1, 2))).astype(np.float32)
+
+    def histogram(self, image: Image) -> Array:
+        """Counts of each code. Beyond its edge, the image wraps round."""
+        image = cv2.pyrDown(image) if self._halves else image
+        (height, width), reach = image.shape, self._size // 2
+        down, across = (side - 2 * reach for side in _TILE)
+        padded = np.pad(image, ((reach, reach + -height % down), (reach, reach + -width % across)), "wrap")
+        counts = np.zeros(bins := 2 ** len(self._spectra), np.float32)
+        for top, left in itertools.product(range(0, height, down), range(0, width, across)):
+            codes = self._codes(padded[top : top + _TILE[0], left : left + _TILE[1]])
+            valid = codes[: min(down, height - top), : min(across, width - left)]
+            counts += cv2.calcHist([valid], [0], None, [bins], [0, bins]).ravel()
+        return counts
+
+    def _codes(self, tile: Image) -> Array:
+        """Each is of the window that starts there, so the last rows and columns are void."""
+        spectrum = cv2.dft(tile.astype(np.float32) - 128)
+        codes: Array = np.zeros(_TILE, np.uint8 if len(self._spectra) <= 8 else np.uint16)
+        response = np.empty_like(spectrum)
+        for each, limit in zip(self._spectra, self._limits, strict=True):
+            cv2.mulSpectrums(spectrum, each, 0, response, conjB=True)
+            cv2.dft(response, response, cv2.DFT_INVERSE | cv2.DFT_REAL_OUTPUT)
+            codes += codes
+            codes += (response > limit).view(np.uint8)
+        return codes

@@ -16,16 +16,14 @@ class BsifRunner:
 
     def __init__(self, banks: Mapping[int, Array], threads: int = 1) -> None:
         """`banks` are by scale."""
-        self._banks = dict(sorted(banks.items()))
+        self._filters = {scale: bsif.Filters(scale, bank) for scale, bank in sorted(banks.items())}
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         def features(scale: int) -> tuple[str, Array]:
-            return feature_name(scale), bsif.z_scored(
-                bsif.histogram(inputs["image"], scale, self._banks[scale])
-            )[None]
+            return feature_name(scale), bsif.z_scored(self._filters[scale].histogram(inputs["image"]))[None]
 
-        return dict((self._pool.map if self._pool else map)(features, self._banks))
+        return dict((self._pool.map if self._pool else map)(features, self._filters))
 
     def close(self) -> None:
         if self._pool:

@@ -26,12 +26,12 @@ def misplaced_share(image, scale, bank):
         (correlate(scaled, each, mode="wrap") > 0.001) * 2**place for place, each in enumerate(bank[::-1])
     )
     expected = np.bincount(codes.ravel(), minlength=2 ** len(bank))
-    return np.abs(bsif.histogram(image, scale, bank) - expected).sum() / 2 / scaled.size
+    return np.abs(bsif.Filters(scale, bank).histogram(image) - expected).sum() / 2 / scaled.size
 
 
 @pytest.mark.parametrize("scale", bsif.SCALES)
 def test_histograms_follow_the_definition_with_glare_and_odd_sides(banks, scale):
-    image = eye().close_up().image[:157, :203].copy()
+    image = eye().image[100:397, 200:591].copy()  # several tiles, the last of them partial
     image[:40] = 255
     assert misplaced_share(image, scale, banks[bsif.size_of(scale)]) <= 1e-4
 
