@@ -20,7 +20,7 @@ class OnnxRunner:
         options.log_severity_level = 4  # errors come back as exceptions
         if not optimise:  # the optimiser changes what Q/DQ nodes compute
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        # Spinning between frames would burn a whole core for no gain in latency.
+        # Spinning would take the other core from the recognition stage, and is slower when that is busy.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
