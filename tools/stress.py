@@ -152,21 +152,21 @@ def kills(bench: Bench, times: int) -> dict[str, object]:
 
 
 def flood(bench: Bench, seconds: float) -> dict[str, object]:
-    """One source, ten times faster than the worker judges it."""
+    """One source, ever faster, until it offers ten frames for each that the worker judges."""
     bench.start("worker")
     Client(patience=PATIENCE).status()
-    with bench.feeding("calm", clips.FPS):
-        frame_ms = float(np.median([each.timings_ms.total or 0 for each in decisions(2)]))
-    with bench.feeding("flood", 10 * 1000 / frame_ms):
-        time.sleep(1)
-        before, memory = Client().status(), _own_memory(bench.processes["worker"])
-        latencies = [each.latency_ms or 0 for each in decisions(seconds)]
-        after, grown = Client().status(), _own_memory(bench.processes["worker"]) - memory
-    offered = _offered(after) - _offered(before)
+    for fps in range(1000, 5001, 500):
+        with bench.feeding(f"flood-{fps}", fps):
+            time.sleep(1)
+            before, memory = Client().status(), _own_memory(bench.processes["worker"])
+            times = np.array([(each.timings_ms.total, each.latency_ms) for each in decisions(seconds)])
+            after, grown = Client().status(), _own_memory(bench.processes["worker"]) - memory
+        if (ratio := (_offered(after) - _offered(before)) / (after.decided - before.decided)) >= 10:
+            break
     return {
-        "ms a frame": round(frame_ms, 1),
-        "frames offered for each one decided": round(offered / (after.decided - before.decided), 1),
-        "latency, ms, median and p99": np.percentile(latencies, [50, 99]).round(1).tolist(),
+        "frames offered for each one decided": round(ratio, 1),
+        "ms a frame, median and p99": np.percentile(times[:, 0], [50, 99]).round(1).tolist(),
+        "latency, ms, median and p99": np.percentile(times[:, 1], [50, 99]).round(1).tolist(),
         "memory grown, MB": round(grown / 1e6, 2),
         "unaccounted for": _unaccounted(after),
     }
