@@ -12,7 +12,7 @@ def feature_name(scale: int) -> str:
 
 
 class BsifRunner:
-    name = "numpy"
+    name = "opencv"
 
     def __init__(self, banks: Mapping[int, Array], threads: int = 1) -> None:
         """`banks` are by scale."""
