@@ -1,10 +1,9 @@
 """Notices a frozen feed."""
 
-from collections import deque
-
+import cv2
 import numpy as np
 
-from appliance.wire.frame import Array, Image
+from appliance.wire.frame import Image
 from appliance.wire.geometry import Circle
 
 _REMEMBERED = 32  # frames: a stuck driver goes round its few buffers
@@ -17,17 +16,20 @@ class Repeats:
 
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
-        self._samples: deque[tuple[Array, Array]] = deque(maxlen=_REMEMBERED)  # places, and the greys there
+        self._count = 0
+        # A ring, with a row for each frame: places in the image, and the greys there.
+        self._places = np.zeros((_REMEMBERED, _ACROSS.size**2), np.intp)
+        self._greys = np.zeros(self._places.shape, np.uint8)
 
     def seen_before(self, image: Image, iris: Circle) -> bool:
         if image.shape != self._shape:
-            self._shape = image.shape
-            self._samples.clear()
-        if self._samples:
-            places, greys = (np.array(column) for column in zip(*self._samples, strict=True))
-            if np.abs(image.take(places) - greys).mean(axis=1).min() < _LEAST_CHANGE:
+            self._shape, self._count = image.shape, 0
+        if self._count:
+            changes = cv2.absdiff(image.take(self._places[: self._count]), self._greys[: self._count])
+            if changes.sum(axis=1, dtype=np.uint32).min() < _LEAST_CHANGE * changes.shape[1]:
                 return True
         rows, columns = ((centre + iris.r * _ACROSS).astype(int) for centre in (iris.y, iris.x))
-        places = np.ravel_multi_index(np.ix_(rows, columns), image.shape, mode="clip").ravel()
-        self._samples.append((places, image.take(places).astype(np.int16)))
+        places = np.ravel_multi_index((rows[:, None], columns), image.shape, mode="clip").ravel()
+        row, self._count = self._count % _REMEMBERED, self._count + 1
+        self._places[row], self._greys[row] = places, image.take(places)
         return False

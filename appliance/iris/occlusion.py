@@ -8,7 +8,6 @@ from appliance.wire.frame import Array, Image
 from appliance.wire.geometry import Boundaries
 
 SIZE = 48
-_Y, _X = np.mgrid[:SIZE, :SIZE].astype(np.float32)
 _BANDS = np.linspace(0.15, 0.85, 8)  # from the pupil's edge (0) to the limbus (1)
 _SELDOM_COVERED = np.radians(np.linspace(-10, 190, 24))
 
@@ -21,10 +20,15 @@ def box(boundaries: Boundaries, size: int = SIZE) -> Window:
 def annulus_position(boundaries: Boundaries, size: int = SIZE) -> Array:
     """For each pixel of the bounding box: 0 on the pupil's edge, 1 on the limbus."""
     pupil = box(boundaries, size).to_patch(boundaries.pupil)
-    y, x = np.ogrid[:size, :size]
-    past_pupil = np.hypot(x - pupil.x, y - pupil.y) - pupil.r
-    to_limbus = size / 2 - np.hypot(x - (size - 1) / 2, y - (size - 1) / 2)
+    past_pupil = _distances(pupil.x, pupil.y, size) - pupil.r
+    to_limbus = size / 2 - _distances((size - 1) / 2, (size - 1) / 2, size)
     return past_pupil / np.maximum(past_pupil + to_limbus, 1e-3)
+
+
+def _distances(x: float, y: float, size: int) -> Array:
+    """Of each pixel from a point. `np.hypot` is slower."""
+    axis = np.arange(size)
+    return np.sqrt((axis - x) ** 2 + (axis[:, None] - y) ** 2)
 
 
 def between_lids(patch: Image, boundaries: Boundaries, position: Array | None = None) -> Array:
@@ -41,13 +45,13 @@ def between_lids(patch: Image, boundaries: Boundaries, position: Array | None = 
     )
     rings = sample(grey, x + r * np.cos(_SELDOM_COVERED), y + r * np.sin(_SELDOM_COVERED))
     typical = _median(rings)
-    tolerance = np.clip(0.08 + 3 * _median(np.abs(rings - typical[:, None]).ravel()), 0.12, 0.35)
+    tolerance = min(max(0.08 + 3 * float(_median(np.abs(rings - typical[:, None]).ravel())), 0.12), 0.35)
 
     position = annulus_position(boundaries) if position is None else position
     ring = (position > 0.1) & (position < 0.9)
     odd = ring & (np.abs(grey - np.interp(position, _BANDS, typical)) > tolerance)
     # Inside the pupil, anything as bright as the iris is a lid.
-    core = np.hypot(_X - pupil.x, _Y - pupil.y) < pupil.r - 1.5
+    core = _distances(pupil.x, pupil.y, SIZE) < pupil.r - 1.5
     if core.any():
         odd |= core & (grey > max(typical[0], _median(grey[core])) + 0.05)
     wide = (SIZE // 3 + 1, 1)
@@ -56,7 +60,7 @@ def between_lids(patch: Image, boundaries: Boundaries, position: Array | None = 
         > 0.55 * cv2.blur((ring | core).astype(np.float32), wide) + 0.05
     )
 
-    row = int(np.clip(pupil.y + pupil.r / 2, 1, SIZE - 1))
+    row = int(min(max(pupil.y + pupil.r / 2, 1), SIZE - 1))
     above = np.logical_or.accumulate(covered[row - 1 :: -1])[::-1]
     below = np.logical_or.accumulate(covered[row:])
     return ~np.vstack([above, below])

@@ -24,11 +24,11 @@ def measure(image: Image, boundaries: Boundaries) -> Quality:
     usable = annulus & in_frame & (patch < _SATURATED) & occlusion.between_lids(patch, boundaries, position)
     sharpness, contrast = pupil_edge(image, boundaries)
     return Quality(
-        usable_area=round(float(usable[annulus].mean()), 3),
-        in_frame=round(float(in_frame[annulus].mean()), 3),
+        usable_area=round(_share(usable, annulus), 3),
+        in_frame=round(_share(in_frame, annulus), 3),
         sharpness=round(sharpness, 3),
         pupil_contrast=round(contrast, 3),
-        brightness=round(middle(patch[annulus]) / 255, 3),
+        brightness=round(middle(patch[annulus].astype(np.float32)) / 255, 3),  # floats sort faster
         iris_radius=round(iris.r, 1),
         dilation=round(boundaries.dilation, 3),
     )
@@ -52,10 +52,14 @@ def pupil_edge(image: Image, boundaries: Boundaries) -> tuple[float, float]:
     ).astype(np.float32)
     # Rays are aligned on their own edges, since a pupil is never quite round, then pooled against noise.
     steepest = (profiles[:, 10:-6] - profiles[:, 6:-10]).argmax(axis=1)
-    aligned = np.take_along_axis(profiles, steepest[:, None] + np.array([0, 6, 10, 16]), axis=1)
+    aligned = profiles[np.arange(len(_RAYS))[:, None], steepest[:, None] + np.array([0, 6, 10, 16])]
     steep, whole = middle(aligned[:, 2] - aligned[:, 1]), middle(aligned[:, 3] - aligned[:, 0])
     contrast = middle((profiles[:, -5] - profiles[:, 4]) / np.maximum(profiles[:, -5], 1))
     return min(max(steep / max(whole, 1), 0.0), 1.0), max(contrast, 0.0)
+
+
+def _share(mask: Array, of: Array) -> float:
+    return int(np.count_nonzero(mask & of)) / int(np.count_nonzero(of))
 
 
 def _within(coordinates: Array, length: int) -> Array:

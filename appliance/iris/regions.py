@@ -60,7 +60,7 @@ def region_tensors(image: Image, boundaries: Boundaries, how: Preprocessing) -> 
             cv2.resize(plane[box], (how.box, how.box), interpolation=cv2.INTER_AREA) for plane in planes
         ],
     }
-    return {region: np.stack(channels[region])[None] for region in REGIONS}
+    return {region: np.array([channels[region]]) for region in REGIONS}
 
 
 def _ring_grid(
@@ -71,9 +71,9 @@ def _ring_grid(
     Between the two boundaries, each row's centre moves linearly from the pupil's to the iris's.
     """
     pupil, iris = boundaries.pupil, boundaries.iris
-    radii = np.linspace(start, end, shape[0], dtype=np.float32)[:, None]
+    radii = (start + (end - start) / (shape[0] - 1) * np.arange(shape[0])).astype(np.float32)[:, None]
     sines, cosines = _directions(shape[1])
-    share = np.clip((radii - pupil.r) / (iris.r - pupil.r), 0, 1)
+    share = ((radii - pupil.r) / (iris.r - pupil.r)).clip(0, 1)
     return (
         pupil.x + share * (iris.x - pupil.x) + radii * sines,
         pupil.y + share * (iris.y - pupil.y) - radii * cosines,

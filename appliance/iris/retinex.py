@@ -1,14 +1,13 @@
 """Single-scale Retinex: log I - log(I * G), which keeps texture and discards illumination."""
 
 import cv2
-import numpy as np
 
 from appliance.wire.frame import Array
 
 
 def retinex(intensity: Array, sigma: float) -> Array:
     """`intensity` is float32 and positive. Beyond its edge it is mirrored."""
-    return np.log(intensity / _surround(intensity, sigma))
+    return cv2.log(intensity / _surround(intensity, sigma))
 
 
 def _surround(intensity: Array, sigma: float) -> Array:
