@@ -31,7 +31,9 @@ def test_an_installed_irispad_has_all_its_parts(environment, samples, tmp_path, 
         run("pip", "wheel", "--no-deps", ROOT)
         run("pip", "install", f"{next(tmp_path.glob('*.whl'))}[console,report]")
     else:
-        run("pip", "install", f"irispad[console,report] @ git+{ROOT.as_uri()}")
+        # pip 23 takes no extras with a URL that has no host.
+        url = ROOT.as_uri().replace("file://", "git+file://localhost")
+        run("pip", "install", f"irispad[console,report] @ {url}")
 
     assert "ACCEPTED" in run("irispad", "demo", "--seconds", "2")
     assert "284 frames decided" in run("irispad", "run", samples / "clips/three_blinks.mp4")

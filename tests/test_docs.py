@@ -21,6 +21,7 @@ def run_block(page, after, folder):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_that_need_no_camera_work(tmp_path):
     assert "bona_fide" in run_block("README.md", "Without a camera:", tmp_path)
     assert list((tmp_path / "overlays").iterdir())

@@ -1,11 +1,14 @@
 import csv
 
+import pytest
+
 from appliance.model.folder import load_model
 from appliance.sources.datasets import read_entries
 from appliance.sources.video import open_video
 from tests.support import irispad, json_lines
 
 
+@pytest.mark.slow
 def test_a_simulated_dataset_commissions_a_model(tmp_path):
     dataset, model = tmp_path / "eyes", tmp_path / "model"
     assert irispad("simulate", dataset, "--people", 2, "--images", 3).returncode == 0

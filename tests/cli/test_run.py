@@ -26,6 +26,7 @@ def test_the_real_clip_from_end_to_end(samples, blinks_model):
     ) >= 0.95 * len(OPEN)
 
 
+@pytest.mark.slow
 def test_a_paced_run_decides_as_an_unpaced_one(model_dir, clip):
     unpaced, paced = (
         irispad("run", clip, "--model", model_dir, "--json", *more) for more in ((), ("--fps", "8"))

@@ -60,6 +60,7 @@ def test_from_an_uncommissioned_appliance_to_an_accepted_eye_and_a_refused_attac
         assert page.title() == "irispad console"
 
 
+@pytest.mark.slow
 def test_guidance_is_plain_names_stay_text_and_nothing_lost_looks_live(console, page, rig, run_dir):
     cards = page.locator(".camera")
     with console() as served:

@@ -35,6 +35,7 @@ def test_between_requests_silence_is_an_empty_view():
 
 
 @pytest.mark.parametrize("requested", [False, True])
+@pytest.mark.slow
 def test_the_rates_that_the_docs_state(requested):
     got_in = {name: simulation.got_in(scripts, requested) for name, scripts in simulation.scripts().items()}
     assert max(got_in["attack, shaken"], got_in["attack, hidden"]) <= got_in["attack, held"] <= 50

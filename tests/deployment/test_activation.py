@@ -27,6 +27,7 @@ def variant(model, tmp_path):
     return save
 
 
+@pytest.mark.slow
 def test_a_model_is_swapped_in_and_out_and_outlives_its_folder_and_the_worker(run_dir, model, variant, state):
     second = variant("second")
     with worker(run_dir, None) as rig:
@@ -86,6 +87,7 @@ def test_a_worker_that_names_its_model_is_swapped_with_a_warning(rig, model, var
     assert activate(None, AUTO, silent).model == model.id
 
 
+@pytest.mark.slow
 def test_commissioning_from_the_stream_names_the_camera_and_stores_no_picture(run_dir, tmp_path):
     arguments = ("commission", "stream", "--seconds", 0.3, "--allow-thin", "--out", tmp_path / "model")
     with (
@@ -102,6 +104,7 @@ def test_commissioning_from_the_stream_names_the_camera_and_stores_no_picture(ru
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_does_not_answer_is_not_taken_for_none(rig, variant, state):
     rig.process.send_signal(signal.SIGSTOP)
     with pytest.raises(IrispadError, match="does not answer"):

@@ -27,6 +27,7 @@ def build(graph, step_done=lambda *_: None, timings=b""):
         return build_plan(gpu.trt, graph, Profile(), timings, step_done)
 
 
+@pytest.mark.slow
 def test_the_tool_builds_proves_and_installs_and_recommissioning_needs_no_rebuild(fake, model_dir, tmp_path):
     result = subprocess.run(
         [sys.executable, ROOT / "tools/build_engine.py", model_dir], capture_output=True, text=True

@@ -92,6 +92,7 @@ def test_bad_and_late_requests_get_a_reason(rig, run_dir):
         assert [reply.error for reply in replies] == [None] * 8 + ["requests may name at most 8 sources"]
 
 
+@pytest.mark.slow
 def test_a_flood_of_requests_and_a_deaf_subscriber_starve_no_camera_and_grow_no_memory(rig, run_dir):
     deaf = Subscription(run_dir, b"", capacity=1)
     with new_socket(zmq.DEALER, 10) as flood, camera(run_dir):

@@ -138,6 +138,7 @@ def test_a_driver_without_stamps_gives_fresh_pictures():
     assert [clock.age(0, now) for now in (1, 2, 9)] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_each_fault_is_reported_and_healed(hardware, rig, run_dir):
     def await_fault(fault):
         assert any([each.fault for each in rig.next(STATUS, Status).sources] == [fault] for _ in range(100))

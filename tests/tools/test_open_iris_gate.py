@@ -41,6 +41,7 @@ def print_that_matches(python, live, scratch):
     return images[1 + int(matching[0])]
 
 
+@pytest.mark.slow
 def test_the_gate_grants_the_enrolled_eye_and_neither_a_stranger_nor_its_print(
     python, samples, blinks_model, run_dir, tmp_path
 ):
