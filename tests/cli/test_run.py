@@ -15,6 +15,7 @@ def clip(tmp_path):
     return write_video(tmp_path / "clip.mkv", (fresh(LIVE, number) for number in range(12)))
 
 
+@pytest.mark.slow
 def test_the_real_clip_from_end_to_end(samples, blinks_model):
     decisions = json_lines(
         irispad("run", samples / "clips/three_blinks.mp4", "--model", blinks_model, "--json")
@@ -56,6 +57,7 @@ def test_a_bad_file_in_a_folder_is_reported_and_the_rest_are_judged(model_dir, t
 
 
 @pytest.mark.parametrize("arguments", [("gone.mp4",), ("simulator", "--model", "gone")])
+@pytest.mark.slow
 def test_a_child_that_cannot_start_says_why_once(arguments):
     result = irispad("run", *arguments, "--fps", "30")
     assert (result.returncode, result.stderr.count("\n"), "does not exist" in result.stderr) == (2, 1, True)
@@ -69,6 +71,7 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_process_is_left_behind(number):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with running("run", "simulator", "--fps", "30", "--json", start_new_session=True, **pipes) as process:
@@ -101,6 +104,7 @@ def test_a_dead_worker_ends_the_run():
     assert (process.returncode, "worker process ended" in errors) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_run_cannot_feed_the_door(rig, model_dir, clip):
     assert json_lines(irispad("run", clip, "--model", model_dir, "--fps", "30", "--json"))
     assert rig.status().received == 0
@@ -114,6 +118,7 @@ def test_watch_prints_the_workers_decisions(rig, run_dir):
     assert (watch.returncode, "frames decided" in errors) == (0, True)
 
 
+@pytest.mark.slow
 def test_the_demo_accepts_the_person_and_not_the_print():
     result = irispad("demo", "--seconds", "4")
     rows = {

@@ -81,6 +81,7 @@ def test_a_reload_clears_trust_and_keeps_suspicion(rig, model):
     assert rig.decide(frame(LIVE, 8, source="right")).presentation.verdict is Verdict.ATTACK
 
 
+@pytest.mark.slow
 def test_a_worker_that_names_its_model_is_swapped_with_a_warning(rig, model, variant):
     assert f"restart will bring back {model.folder}" in irispad("activate", variant("new").folder).stderr
     assert "a restart would load" in irispad("doctor").stdout

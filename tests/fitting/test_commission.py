@@ -72,6 +72,7 @@ def test_lens_wearers_are_named_and_left_out_and_real_attacks_are_counted():
     assert verdicts(model, attacked([eye().image], "textured_lens", 5)) == [Verdict.ATTACK]
 
 
+@pytest.mark.slow
 def test_too_few_people_are_refused_even_if_that_shows_only_later():
     subjects = [Subject(str(number), [eye(number).image]) for number in range(4)]
     with pytest.raises(IrispadError, match=r"has 4.*--allow-thin"):

@@ -115,6 +115,7 @@ def test_an_old_tensorrt_is_named(engine, model, monkeypatch):
         model.start(TENSORRT)
 
 
+@pytest.mark.slow
 def test_the_worker_says_what_it_runs_and_lets_go_on_sigterm(engine, model_dir, run_dir):
     with worker(run_dir, model_dir) as rig:
         assert rig.decide(frame(LIVE)).verdict is Verdict.BONA_FIDE

@@ -114,6 +114,7 @@ def test_a_worker_that_nobody_can_reach_ends(rig, run_dir):
     assert (rig.process.wait(PATIENCE), "were deleted" in rig.process.stderr.read()) == (2, True)
 
 
+@pytest.mark.slow
 def test_doctor_checks_the_model_that_the_worker_really_runs(rig):
     def findings(*arguments):
         return {line["check"]: line for line in json_lines(irispad("doctor", "--json", *arguments))}

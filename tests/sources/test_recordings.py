@@ -61,6 +61,7 @@ def test_a_replay_shows_what_another_model_changes(recording, model_dir):
 
 
 @pytest.mark.parametrize(("flags", "seconds"), [((), 0.45), (("--fps", 10), 0.9)])
+@pytest.mark.slow
 def test_a_loop_plays_at_the_recorded_pace_or_the_given_one(recording, rig, flags, seconds):
     runs = {}
     with running("capture", recording, "--loop", "--name", "again", *flags, stderr=subprocess.DEVNULL):
