@@ -75,10 +75,12 @@ def _before(
 
 def main() -> None:
     process.prepare()
-    # Unwind as for Ctrl-C, so that children and temporary files go too.
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
+        # Unwind as for Ctrl-C, so that children and temporary files go too.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        # Whoever takes SIGTERM over gets this too. The web server would swallow an exception.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
         app(prog_name="irispad")
     except ChildFailedError:

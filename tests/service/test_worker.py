@@ -140,7 +140,7 @@ def test_a_second_worker_is_refused(rig):
     assert rig.decide(frame(LIVE)).verdict is Verdict.BONA_FIDE
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_the_worker_leaves_no_core_and_stops_cleanly(rig, number):
     assert psutil.Process(rig.process.pid).rlimit(psutil.RLIMIT_CORE) == (0, 0)
     assert int(Path(f"/proc/{rig.process.pid}/coredump_filter").read_text(), 16) == 0
