@@ -159,13 +159,13 @@ def flood(bench: Bench, seconds: float) -> dict[str, object]:
         with bench.feeding(f"flood-{fps}", fps):
             time.sleep(1)
             before, memory = Client().status(), _own_memory(bench.processes["worker"])
-            times = np.array([(each.timings_ms.total, each.latency_ms) for each in decisions(seconds)])
+            times = np.array([(each.timings_ms.total, each.latency_ms) for each in decisions(seconds)], float)
             after, grown = Client().status(), _own_memory(bench.processes["worker"]) - memory
         if (ratio := (_offered(after) - _offered(before)) / (after.decided - before.decided)) >= 10:
             break
     return {
         "frames offered for each one decided": round(ratio, 1),
-        "ms a frame, median and p99": np.percentile(times[:, 0], [50, 99]).round(1).tolist(),
+        "ms a frame, median and p99": np.nanpercentile(times[:, 0], [50, 99]).round(1).tolist(),
         "latency, ms, median and p99": np.percentile(times[:, 1], [50, 99]).round(1).tolist(),
         "memory grown, MB": round(grown / 1e6, 2),
         "unaccounted for": _unaccounted(after),

@@ -21,7 +21,7 @@ def measure(image: Image, boundaries: Boundaries) -> Quality:
     annulus = (position > 0) & (position < 1)
     axis = (np.arange(window.size) - window.centre) / window.scale
     in_frame = np.outer(_within(iris.y + axis, image.shape[0]), _within(iris.x + axis, image.shape[1]))
-    usable = annulus & in_frame & (patch < _SATURATED) & occlusion.between_lids(patch, boundaries, position)
+    usable = in_frame & (patch < _SATURATED) & occlusion.between_lids(patch, boundaries, position)
     sharpness, contrast = pupil_edge(image, boundaries)
     return Quality(
         usable_area=round(_share(usable, annulus), 3),
