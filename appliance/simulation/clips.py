@@ -20,6 +20,7 @@ FPS = 30
 LIVE, BLINK, NOBODY = "bona_fide", "blink", "nobody"
 _CAMERA = Camera()
 _UNTIL_FORGOTTEN = 66  # frames of empty view, which end a presentation
+_BETWEEN_CUES = 90  # a second more, since frames that a busy worker missed do not count as empty
 
 # What is in view, and for how many frames. After an attack the view stays empty until it is forgotten.
 SCRIPT = [
@@ -65,29 +66,37 @@ class Stage:
     SCENES = (LIVE, *RENDERERS, NOBODY)
 
     def __init__(self, seed: int) -> None:
-        self._rng = Stream.VISITORS.rng(seed)
-        self.scene, self._cue = LIVE, 0
+        self._seed = seed
+        self._cue = (0, LIVE)  # one value, because another thread reads it
+
+    @property
+    def scene(self) -> str:
+        return self._cue[1]
 
     def show(self, scene: str) -> None:
-        """Each time it is another person's eye, or another attack."""
-        self.scene, self._cue = scene, self._cue + 1
+        """Each time it is another person's eye, or another attack. Whose does not depend on the moment."""
+        self._cue = (self._cue[0] + 1, scene)
 
     def images(self) -> Iterator[Image]:
         while True:
-            scene, cue = self.scene, self._cue
-            yield from itertools.takewhile(lambda _: self._cue == cue, self._visit(scene))  # noqa: B023
-            yield from _held(_wall(self._rng), _UNTIL_FORGOTTEN, self._rng)
+            number, scene = cue = self._cue
+            rng = Stream.STAGE.rng(self._seed, number)
+            wall = _wall(rng)
+            pause = _held(wall, _BETWEEN_CUES if number else 0, rng)
+            for image in itertools.chain(pause, _visit(scene, wall, rng)):
+                if self._cue != cue:
+                    break
+                yield image
 
-    def _visit(self, scene: str) -> Iterator[Image]:
-        person = Person.random(rng := self._rng)
-        pose = Pose.random(person, _CAMERA, rng)
-        image = _wall(rng) if scene == NOBODY else None
-        if scene in RENDERERS:
-            image = RENDERERS[scene](photograph(person, _CAMERA, rng, pose), rng).image
-        while True:
-            yield from _held(
-                photograph(person, _CAMERA, rng, pose).image if image is None else image, FPS, rng
-            )
+
+def _visit(scene: str, wall: Image, rng: Generator) -> Iterator[Image]:
+    person = Person.random(rng)
+    pose = Pose.random(person, _CAMERA, rng)
+    still = wall if scene == NOBODY else None
+    if scene in RENDERERS:
+        still = RENDERERS[scene](photograph(person, _CAMERA, rng, pose), rng).image
+    while True:
+        yield from _held(photograph(person, _CAMERA, rng, pose).image if still is None else still, FPS, rng)
 
 
 def _wall(rng: Generator) -> Image:

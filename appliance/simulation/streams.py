@@ -15,6 +15,7 @@ class Stream(IntEnum):
     TEST = 6
     AGREEMENT = 7
     VISITORS = 8
+    STAGE = 9
 
     def rng(self, seed: int, *place: int) -> Generator:
         return np.random.default_rng([seed, self.value, *place])

@@ -12,6 +12,21 @@ IS_BLANK = (
 )
 
 
+def presentation(state):
+    """The verdict of the one before the simulator's camera; None where there is none."""
+    shown = state["cameras"][0].get("shown")
+    if not shown or shown["reason"] == "stale":
+        return "unknown"
+    return shown["presentation"] and shown["presentation"]["verdict"]
+
+
+def show(scene, page, served):
+    """Once the worker has seen the last visitor leave. It gives no credit for frames that it missed."""
+    page.click("#show-nobody")
+    served.until(lambda state: presentation(state) is None)
+    page.click(f"#show-{scene}")
+
+
 @pytest.mark.slow
 def test_from_an_uncommissioned_appliance_to_an_accepted_eye_and_a_refused_attack(console, page):
     verdict, takes = page.locator(".verdict"), page.locator("#takes li")
@@ -34,11 +49,11 @@ def test_from_an_uncommissioned_appliance_to_an_accepted_eye_and_a_refused_attac
         expect(takes.first).to_contain_text(f"{MARKUP}150 usable")
 
         page.click("#fit")
-        expect(page.locator("#busy")).to_contain_text("Reading eyes")
+        page.locator("#busy", has_text="Reading eyes").wait_for()  # which looks more often than `expect`
         page.picture("3-fitting")
         expect(page.locator("#report")).to_contain_text("of 5 people")
         page.click("#try")
-        page.click("#show-bona_fide")
+        show("bona_fide", page, served)
         expect(verdict).to_contain_text("Trial only: the door is not affected✓ Accepted")
         expect(page.locator("#chip-model")).to_contain_text("Not commissioned")
         page.picture("4-trying")
@@ -49,10 +64,11 @@ def test_from_an_uncommissioned_appliance_to_an_accepted_eye_and_a_refused_attac
         expect(verdict).to_contain_text("Accepted")
         expect(page.locator(".trial")).to_be_hidden()
 
-        page.click("#show-textured_lens")
+        show("textured_lens", page, served)
         expect(verdict).to_contain_text("Attack")
+        served.until(lambda state: presentation(state) == "attack")
         page.picture("5-attack")
-        page.click("#show-bona_fide")
+        show("bona_fide", page, served)
         expect(page.locator("#presentations tr").first).to_contain_text("Attack")
         expect(page.locator("#presentations tr").nth(1)).to_contain_text("Accepted")
         expect(verdict).to_contain_text("Accepted")

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
+from appliance.decision.judge import Judge
 from appliance.iris.locate import locate
 from appliance.simulation import clips
 from appliance.simulation.attacks import RENDERERS
@@ -10,7 +11,7 @@ from appliance.simulation.camera import vary
 from appliance.simulation.lenses import FAMILIES, render_lens
 from appliance.simulation.population import stranger
 from appliance.simulation.shot import Shot
-from tests.support import eye
+from tests.support import eye, frame
 
 
 def test_a_seed_fixes_the_picture():
@@ -44,3 +45,26 @@ def test_a_lens_covers_the_outer_iris_and_nothing_else(family):
 def test_the_door_shows_what_its_script_says():
     for sequence, image in itertools.islice(enumerate(clips.door(0)), 1, 200, 4):
         assert (locate(image) is None) == (clips.truth_at(sequence) in (clips.BLINK, clips.NOBODY))
+
+
+@pytest.mark.parametrize("scene", ["bona_fide", "textured_lens"])
+def test_who_comes_next_does_not_depend_on_how_long_the_last_one_stayed(scene):
+    def next_visitor(after):
+        images = (stage := clips.Stage(0)).images()
+        list(itertools.islice(images, after))
+        stage.show(scene)
+        return next(itertools.islice(images, 100, None))
+
+    assert np.array_equal(next_visitor(after=1), next_visitor(after=40))
+
+
+def test_visitors_stay_apart_though_the_worker_misses_a_second(model):
+    images = (stage := clips.Stage(0)).images()
+    with Judge(model) as judge:
+        for sequence, image in enumerate(itertools.islice(images, 110)):
+            if sequence not in range(30, 60):
+                decision = judge.judge(frame(image, sequence))
+            if sequence == 9:
+                assert (decision.accepted, decision.presentation.id) == (True, 1)
+                stage.show("textured_lens")
+    assert (decision.presentation.verdict, decision.presentation.id) == ("attack", 2)
