@@ -126,10 +126,11 @@ def report_by_label(decisions: dict[Entry, Decision]) -> None:
         print(f"{name:<24}{counts(each for entry, each in decisions.items() if entry.attack == attack)}")
 
 
-def simulated(base: Model, images: int) -> None:
+def simulated(base: Model, images: int, seed: int) -> None:
     people = [list(volunteer(0, number, poses=10, frames_a_pose=30)) for number in range(10)]
     start = time.perf_counter()
-    model, _ = commission([Subject(str(number), frames) for number, frames in enumerate(people)], base)
+    subjects = [Subject(str(number), frames) for number, frames in enumerate(people)]
+    model, _ = commission(subjects, base, seed=seed)
     print(f"\nSimulated. Commissioning on 10 people of 300 frames took {time.perf_counter() - start:.0f} s.")
     print("New people: before the commissioned camera | before any camera, and degraded at random")
     jobs = (delayed(new_people)(model, name, harsh, images) for name in CLASSES for harsh in (False, True))
@@ -202,6 +203,7 @@ def main() -> None:
         help="a folder with stills/index.csv, which names sensors, and clips/ of live eyes",
     )
     parser.add_argument("--images", type=int, default=1000, help="simulated images a class; 0 for none")
+    parser.add_argument("--seed", type=int, default=0, help="of the simulated commissioning")
     parser.add_argument("--base", type=Path, default=STARTER, help="an uncommissioned model")
     parser.add_argument(
         "--left-out", type=int, default=0, metavar="IMAGES", help="retrain without each species; needs torch"
@@ -213,7 +215,7 @@ def main() -> None:
     if options.real:
         real(options.real, base)
     if options.images:
-        simulated(base, options.images)
+        simulated(base, options.images, options.seed)
     if options.left_out:
         left_out(options.left_out)
 
