@@ -10,8 +10,9 @@ from hypothesis import settings
 import appliance.cli  # noqa: F401  (it configures OpenCV and OpenBLAS, which must not load first)
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # the fake GPU loads ONNX Runtime by itself
-if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN:  # under nohup, which children must not inherit
-    signal.signal(signal.SIGHUP, lambda *_: None)
+for number in (signal.SIGHUP, signal.SIGINT):  # nohup and `&` ignore them, which children must not inherit
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 pytest.register_assert_rewrite("tests.support")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
