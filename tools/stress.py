@@ -59,13 +59,16 @@ class Bench:
         process.wait()
 
     def feeding(self, source: str, fps: float, age: float = 0) -> AbstractContextManager[None]:
-        """Live eyes, each sent `age` seconds late."""
+        """Live eyes, each sent `age` seconds late. New noise keeps each from being refused as a repeat."""
+        pixels = self.eyes[0].size
+        noise = np.random.default_rng(0).integers(0, 2, 2 * pixels, np.uint8)
 
         def feed(stop: Stop) -> None:
             with new_socket(zmq.PUB, 8) as socket:
                 socket.connect(RunDir.find().address("frames"))
                 start = time.monotonic()
-                for sequence, image in enumerate(itertools.cycle(self.eyes)):
+                for sequence, eye in enumerate(itertools.cycle(self.eyes)):
+                    image = cv2.add(eye, noise[sequence % pixels :][:pixels].reshape(eye.shape))
                     stop.wait(start + sequence / fps - time.monotonic())
                     if stop.asked:
                         return
@@ -159,14 +162,16 @@ def flood(bench: Bench, seconds: float) -> dict[str, object]:
         with bench.feeding(f"flood-{fps}", fps):
             time.sleep(1)
             before, memory = Client().status(), _own_memory(bench.processes["worker"])
-            times = np.array([(each.timings_ms.total, each.latency_ms) for each in decisions(seconds)], float)
+            judged = [(each.timings_ms.total, each.latency_ms, each.score) for each in decisions(seconds)]
             after, grown = Client().status(), _own_memory(bench.processes["worker"]) - memory
         if (ratio := (_offered(after) - _offered(before)) / (after.decided - before.decided)) >= 10:
             break
+    times, latencies, scores = np.array(judged, float).T
     return {
         "frames offered for each one decided": round(ratio, 1),
-        "ms a frame, median and p99": np.nanpercentile(times[:, 0], [50, 99]).round(1).tolist(),
-        "latency, ms, median and p99": np.percentile(times[:, 1], [50, 99]).round(1).tolist(),
+        "scored": f"{np.isfinite(scores).sum()} of {len(scores)}",
+        "ms a frame, median and p99": np.nanpercentile(times, [50, 99]).round(1).tolist(),
+        "latency, ms, median and p99": np.percentile(latencies, [50, 99]).round(1).tolist(),
         "memory grown, MB": round(grown / 1e6, 2),
         "unaccounted for": _unaccounted(after),
     }

@@ -100,6 +100,14 @@ def test_a_flooding_camera_gets_no_more_turns_than_a_calm_one(rig, run_dir, mode
     assert len(calm) > 0.5 * (calm[-1] - calm[0]) > 10
 
 
+def test_the_flood_of_the_stress_tool_is_not_refused_as_repeats(rig, run_dir, model_dir, tmp_path):
+    with stress.Bench(tmp_path, model_dir, [LIVE]).feeding("flood", 1000):
+        decisions = list(itertools.islice(Client(patience=PATIENCE).decisions(), 40))
+    reasons = {each.reason for each in decisions}
+    assert None in reasons
+    assert "repeated" not in reasons
+
+
 @pytest.mark.slow
 def test_random_kills_let_no_attack_and_nothing_stale_in(run_dir, model_dir):
     with stress.bench(model_dir) as bench:
