@@ -49,7 +49,8 @@ def train_branches(
     mixed = where == "cuda" or torch.cpu._is_avx512_bf16_supported()
 
     parts = {"network": network, "optimiser": optimiser, "pace": pace, "scaler": scaler}
-    done, save_at, step_name = 0, time.monotonic() + _CHECKPOINT_EVERY, f"Training the branches on {where}"
+    done, step_name = 0, f"Training the branches on {where}"
+    save_at = -math.inf  # after the first step, so that a full disk shows at once
     if checkpoint and checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
         for name, part in parts.items():
