@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from mcap.stream_reader import StreamReader
 
 from appliance.sources.datasets import read_entries
 from tests.service.rig import EMPTY, PRINT, camera, worker
@@ -69,9 +70,12 @@ def test_recordings_are_private_and_go_on_cancel_or_at_the_next_start_unless_kep
 
     with camera(run_dir), camera(run_dir, EMPTY, source="wall"):
         with console() as served:
-            record(served, name="../../Ann")
+            name = "Annabella"  # too long to turn up among the pixels by chance
+            record(served, name=f"../../{name}")
             (path,) = recordings()
-            assert ("Ann" in str(path), b"Ann" in path.read_bytes()) == (False, False)
+            with path.open("rb") as file:
+                unpacked = repr(list(StreamReader(file).records))
+            assert (name in str(path), name in unpacked, "left" in unpacked) == (False, False, True)
             assert [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parents[2])] == [0o600, 0o700]
             served.act("cancel")
             assert recordings() == []
