@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 
 from appliance.analysis.known_answers import with_known_answers
-from appliance.cli.display.output import progress_bar
+from appliance.core.terminal import progress_bar
 from appliance.learning.locator.corpus import draw_corpus
 from appliance.learning.locator.trainer import Trainer
 from appliance.model.folder import check_model_output, load_model, save_model

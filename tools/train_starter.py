@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from appliance.cli.display.output import progress_bar
+from appliance.core.terminal import progress_bar
 from appliance.learning.networks.batches import Schedule
 from appliance.learning.starter import starter_model
 from appliance.learning.torch_side.branches import Architecture

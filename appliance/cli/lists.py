@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from appliance.cli.display.output import err
+from appliance.core.terminal import err
 from appliance.datasets.lists import Entry
 from appliance.datasets.reading import Pairs, dialect_for, read_labelled
 from appliance.datasets.tables import Dialect

@@ -1,6 +1,5 @@
 """When the console ends. Neither a stray Ctrl-C nor a dropped SSH session may cost the recordings."""
 
-import fcntl
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from appliance.console.commissioning import PATIENCE, Commissioning
+from appliance.core.files import try_lock
 from appliance.errors import IrispadError
 
 _TICK = 0.05  # seconds
@@ -29,12 +29,10 @@ def claimed(folder: Path) -> Iterator[Callable[[str], None]]:
         each.mkdir(0o700, parents=True, exist_ok=True)
     (path := folder / "lock").touch(0o600)
     with path.open("r+") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
+        if not try_lock(file):
             url, _, pid = file.read().partition(" ")
             fix = f"Carry on at {url} or end it with `kill {pid}`" if url else "Use that one, or stop it"
-            raise IrispadError("you have another console running", fix) from error
+            raise IrispadError("you have another console running", fix)
         file.truncate(0)
         yield leave
 

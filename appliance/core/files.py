@@ -1,5 +1,6 @@
 """Users' files and their names."""
 
+import fcntl
 import io
 import os
 import re
@@ -8,6 +9,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import IO, Any
 
 from appliance.core.limits import MAX_FILES
 from appliance.errors import IrispadError
@@ -39,6 +41,15 @@ def read_text(path: Path, limit: int) -> str:
         return io.TextIOWrapper(io.BytesIO(read_bytes(path, limit)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise IrispadError(f"{path} is not UTF-8 text", "Save it as UTF-8") from error
+
+
+def try_lock(file: IO[Any], shared: bool = False) -> bool:
+    """Whether the lock was free. It lasts until the file is closed or the process ends."""
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def check_file(path: Path) -> int:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from appliance.core.files import try_lock
 from appliance.errors import IrispadError
 
 IsOurs = Callable[[Path], bool]
@@ -116,8 +117,8 @@ def sweep(folder: Path) -> None:
         with suppress(OSError):
             if draft.parent.lstat().st_uid == os.geteuid() and not draft.parent.is_symlink():
                 with (draft.parent / _LOCK).open("ab") as lock:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    _clear(draft.parent)
+                    if try_lock(lock):
+                        _clear(draft.parent)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The folder where a long run keeps what a rerun needs."""
 
-import fcntl
 import hashlib
 import shutil
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+from appliance.core.files import try_lock
 from appliance.core.outputs import NO_ROOM
 from appliance.datasets.cluster import ClusterError
 from appliance.errors import IrispadError
@@ -29,10 +29,8 @@ def cache_for(output: Path, chosen: Path | None = None) -> Iterator[Path]:
         raise IrispadError("the cache is inside the output, which is replaced whole", "Give another folder")
     cache.mkdir(0o700, parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise IrispadError(f"another run is using {cache}", "Wait for it") from error
+        if not try_lock(lock):
+            raise IrispadError(f"another run is using {cache}", "Wait for it")
         try:
             yield cache
         except OSError as error:

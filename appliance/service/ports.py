@@ -1,6 +1,5 @@
 """The worker's ends of its three sockets."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from functools import partial
 
 import zmq
 
+from appliance.core.files import try_lock
 from appliance.errors import IrispadError
 from appliance.service.results import Results
 from appliance.wire.sockets import Endpoint, RunDir, Socket, new_socket
@@ -34,12 +34,10 @@ def bound(run_dir: RunDir) -> Iterator[Ports]:
     with ExitStack() as stack:
         # A second bind would silently take the sockets over.
         lock = stack.enter_context((run_dir.path / "worker.lock").open("w"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
+        if not try_lock(lock):
             raise IrispadError(
                 f"another worker is running at {run_dir.path}", "Stop it, or set IRISPAD_RUN_DIR"
-            ) from error
+            )
         context = stack.enter_context(zmq.Context())  # closing it waits for lingering messages
 
         def bind(kind: int, endpoint: Endpoint, capacity: int) -> Socket:

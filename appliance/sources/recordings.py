@@ -17,7 +17,7 @@ from mcap.records import Chunk, Header, Message, MessageIndex, Statistics
 from mcap.stream_reader import StreamReader, breakup_chunk
 from mcap.writer import MCAP0_MAGIC, Writer
 
-from appliance.core.files import check_file, text_of
+from appliance.core.files import check_file, text_of, try_lock
 from appliance.core.limits import MAX_MESSAGE
 from appliance.core.outputs import staged, writing
 from appliance.errors import IrispadError
@@ -96,12 +96,8 @@ def is_finished(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise IrispadError(
-                f"another recording is being written to {path}", "Choose another path"
-            ) from error
+        if not try_lock(file, shared=True):
+            raise IrispadError(f"another recording is being written to {path}", "Choose another path")
     return True
 
 

@@ -3,10 +3,11 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import err, out, plain, print_json, progress_bar
+from appliance.cli.display.output import out, print_json
 from appliance.cli.options import Config, Json
 from appliance.cli.settings import read_service_settings
 from appliance.client import Client
+from appliance.core.terminal import err, plain, progress_bar
 from appliance.errors import IrispadError
 
 

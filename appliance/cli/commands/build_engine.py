@@ -5,9 +5,10 @@ from typing import Annotated
 import msgspec
 import typer
 
-from appliance.cli.display.output import complain, out, plain, progress_bar
+from appliance.cli.display.output import complain, out
 from appliance.cli.options import Config, Force
 from appliance.cli.settings import read_service_settings
+from appliance.core.terminal import plain, progress_bar
 from appliance.errors import IrispadError
 from appliance.learning.commissioning.subjects import read_subjects
 from appliance.model.folder import load_model

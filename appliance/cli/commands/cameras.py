@@ -3,8 +3,9 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import out, plain, print_json
+from appliance.cli.display.output import out, print_json
 from appliance.cli.options import Json
+from appliance.core.terminal import plain
 from appliance.errors import IrispadError
 from appliance.sources.camera import device_path
 from appliance.sources.v4l2.formats import FORMATS

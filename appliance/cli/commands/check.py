@@ -11,13 +11,14 @@ from rich.text import Text
 
 from appliance.analysis.explanation import explain
 from appliance.cli.companions import Companions
-from appliance.cli.display.output import complain, describe, err, measurements, out, plain, print_json
+from appliance.cli.display.output import complain, describe, measurements, out, print_json
 from appliance.cli.display.overlay import overlay_png
 from appliance.cli.options import Bits, Config, Force, Json, ModelDir
 from appliance.cli.settings import read_settings
 from appliance.core.arrays import Image
 from appliance.core.files import text_of
 from appliance.core.outputs import check_output, write_private
+from appliance.core.terminal import err, plain
 from appliance.detector import Detector
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model

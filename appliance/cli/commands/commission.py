@@ -8,12 +8,13 @@ import typer
 from msgspec.structs import asdict
 
 from appliance.cli.display.commissioning import print_report
-from appliance.cli.display.output import complain, err, out, plain, print_json, progress_bar
+from appliance.cli.display.output import complain, out, print_json
 from appliance.cli.lists import Columns, Labels, Root, dialect_of
 from appliance.cli.options import Bits, Config, Force, Json, Seed, Sources, positive
 from appliance.cli.settings import read_settings
 from appliance.client import Client
 from appliance.core.files import text_of
+from appliance.core.terminal import err, plain, progress_bar
 from appliance.errors import IrispadError
 from appliance.learning.commissioning.subjects import read_subjects, subject_of
 from appliance.learning.targets import TARGET_BPCER

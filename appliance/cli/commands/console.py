@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import err, out, plain
+from appliance.cli.display.output import out
 from appliance.cli.options import Config
 from appliance.cli.settings import read_service_settings
 from appliance.core import places
+from appliance.core.terminal import err, plain
 from appliance.errors import needs_extra
 from appliance.runtime.choice import CPU, RuntimeSettings
 from appliance.service.capture import play

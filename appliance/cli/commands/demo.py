@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from appliance.cli.commands.console import PORT, Port, simulated_console
-from appliance.cli.display.output import err, progress_bar
 from appliance.cli.display.stream import show
 from appliance.cli.options import Json, Seed, positive
+from appliance.core.terminal import err, progress_bar
 from appliance.learning.commissioning.data import Subject
 from appliance.model.folder import load_model, save_model
 from appliance.service.pipeline import run_pipeline

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from appliance.analysis.analyser import Analyser
 from appliance.cli import door_checks
-from appliance.cli.display.output import err, out, plain, print_json, progress_bar
+from appliance.cli.display.output import out, print_json
 from appliance.cli.options import Config, Force, Json, ServiceModelDir
 from appliance.cli.settings import read_service_settings
 from appliance.cli.views import suggest_views
@@ -21,6 +21,7 @@ from appliance.client import Client
 from appliance.core.files import text_of
 from appliance.core.outputs import check_output
 from appliance.core.places import SYSTEM_RUN
+from appliance.core.terminal import err, plain, progress_bar
 from appliance.errors import IrispadError, WorkerUnavailableError
 from appliance.model.folder import load_model
 from appliance.model.model import Model

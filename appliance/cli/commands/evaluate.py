@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import err, plain, print_json, progress_bar
+from appliance.cli.display.output import print_json
 from appliance.cli.display.results import print_comparison, print_results, report_unreadable
 from appliance.cli.lists import DATASET_HELP, Columns, Labels, Root, dialect_of, read_datasets
 from appliance.cli.options import AllowSubjectOverlap, Bits, Cluster, Config, Force, Json, NoQualityGate
 from appliance.cli.settings import read_settings
 from appliance.core.outputs import check_output, staged
+from appliance.core.terminal import err, plain, progress_bar
 from appliance.errors import IrispadError, needs_extra
 
 

@@ -3,12 +3,13 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import out, plain, progress_bar
+from appliance.cli.display.output import out
 from appliance.cli.display.results import report_unreadable
 from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of, read_datasets
 from appliance.cli.options import Bits, Cluster, Config, Force, ModelDir
 from appliance.cli.settings import read_settings
 from appliance.core.outputs import check_output, staged
+from appliance.core.terminal import plain, progress_bar
 from appliance.model.folder import load_model
 
 

@@ -3,7 +3,8 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import out, plain
+from appliance.cli.display.output import out
+from appliance.core.terminal import plain
 from appliance.deployment import install as deployment
 from appliance.model.folder import load_model
 

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import err, out, plain
+from appliance.cli.display.output import out
 from appliance.cli.options import Force, Sources, positive
 from appliance.core.outputs import check_output
+from appliance.core.terminal import err, plain
 from appliance.errors import IrispadError
 from appliance.service.process import Stop
 from appliance.service.stream import judged_frames

@@ -3,12 +3,13 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import complain, out, plain, progress_bar
+from appliance.cli.display.output import complain, out
 from appliance.cli.display.results import print_caveats
 from appliance.cli.lists import Columns, Root, dialect_of
 from appliance.cli.options import Bits, Cluster, Config, Force, ModelDir, NoQualityGate
 from appliance.cli.settings import read_settings
 from appliance.core.outputs import check_output, staged
+from appliance.core.terminal import plain, progress_bar
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model
 

@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import out, plain, progress_bar
+from appliance.cli.display.output import out
 from appliance.cli.options import Force, Seed, positive
 from appliance.core.outputs import check_output, staged
+from appliance.core.terminal import plain, progress_bar
 from appliance.errors import IrispadError
 from appliance.simulation import clips, export
 from appliance.sources.images import IMAGE_SUFFIXES

@@ -3,10 +3,11 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from appliance.cli.display.output import complain, progress_bar
+from appliance.cli.display.output import complain
 from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of, read_datasets
 from appliance.cli.options import AllowSubjectOverlap, Cluster, Config, Force, Json, NoQualityGate, Seed
 from appliance.cli.settings import read_settings
+from appliance.core.terminal import progress_bar
 from appliance.iris.regions import Channels
 from appliance.learning.methods.options import MethodName, Options, Region
 from appliance.learning.methods.recipe import Fusion, LocatorKind, Protocol

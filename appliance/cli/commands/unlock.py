@@ -2,9 +2,10 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import out, plain
+from appliance.cli.display.output import out
 from appliance.client import Client
 from appliance.core.files import text_of
+from appliance.core.terminal import plain
 from appliance.errors import IrispadError
 
 

@@ -1,8 +1,8 @@
 from contextlib import suppress
 
-from appliance.cli.display.output import err, plain
 from appliance.cli.display.stream import show
 from appliance.cli.options import Json
+from appliance.core.terminal import err, plain
 from appliance.service.pipeline import listening
 from appliance.wire.sockets import RunDir
 

@@ -4,7 +4,8 @@ from collections import Counter
 
 from rich.text import Text
 
-from appliance.cli.display.output import describe, err, out, plain, print_json
+from appliance.cli.display.output import describe, out, print_json
+from appliance.core.terminal import err, plain
 from appliance.detector import Detector
 from appliance.sources.source import Picture, Source
 from appliance.wire.decision import Decision, Reason

@@ -1,6 +1,7 @@
 """Prints a commissioning's report."""
 
-from appliance.cli.display.output import out, plain
+from appliance.cli.display.output import out
+from appliance.core.terminal import plain
 from appliance.learning.commissioning.report import Errors, Report, SubjectReport
 
 _MOST_LISTED = 30

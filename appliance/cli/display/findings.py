@@ -2,8 +2,9 @@
 
 from typing import get_args
 
-from appliance.cli.display.output import figures, out, plain
+from appliance.cli.display.output import figures, out
 from appliance.cli.display.results import print_caveats
+from appliance.core.terminal import plain
 from appliance.evaluation.experiment import TABLE_ROWS
 from appliance.evaluation.results import Results
 from appliance.iris.regions import Channels

@@ -8,9 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from appliance.core.terminal import err as err
-from appliance.core.terminal import plain as plain
-from appliance.core.terminal import progress_bar as progress_bar
+from appliance.core.terminal import err, plain
 from appliance.errors import IrispadError
 from appliance.wire.decision import Decision, Reason, Verdict
 

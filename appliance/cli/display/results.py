@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from appliance.cli.display.output import complain, figures, out, plain
+from appliance.cli.display.output import complain, figures, out
+from appliance.core.terminal import plain
 
 if TYPE_CHECKING:
     from appliance.evaluation.comparison import Comparison

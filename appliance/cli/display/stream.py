@@ -11,9 +11,10 @@ from rich.live import Live
 from rich.panel import Panel
 from rich.text import Text
 
-from appliance.cli.display.output import STYLES, describe, err, measurements, out, plain, print_json
+from appliance.cli.display.output import STYLES, describe, measurements, out, print_json
 from appliance.cli.display.tally import Tally
 from appliance.core.limits import MAX_SOURCES
+from appliance.core.terminal import err, plain
 from appliance.wire.decision import Decision, Reason, Verdict
 from appliance.wire.messages import Status
 

@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 from rich.console import RenderableType
 from rich.text import Text
 
-from appliance.cli.display.output import STYLES, figures, plain
+from appliance.cli.display.output import STYLES, figures
+from appliance.core.terminal import plain
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
 from appliance.wire.messages import Status
 

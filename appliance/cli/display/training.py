@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from appliance.cli.display.findings import print_findings, print_table
-from appliance.cli.display.output import err, out, plain, print_json
+from appliance.cli.display.output import out, print_json
 from appliance.cli.display.results import print_results
+from appliance.core.terminal import err, plain
 from appliance.evaluation.runs import ProtocolRun
 from appliance.learning.methods.train import Trained
 
