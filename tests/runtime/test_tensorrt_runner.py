@@ -29,8 +29,10 @@ def test_it_computes_what_onnx_runtime_does_and_allocates_once(fake, engine, mod
         results = [
             runner.run({name: np.asfortranarray(array) for name, array in each.items()}) for each in tensors
         ]
-    assert (fake.calls["mem_alloc"], fake.calls["pagelocked_empty"]) == allocations == (6, 6)
-    assert (fake.calls["execute_async_v3"], fake.calls["Stream"]) == (len(tensors), 1)
+    assert (fake.calls["mem_alloc"], fake.calls["pagelocked_empty"]) == allocations == (1, 1)
+    for call in ("memcpy_htod_async", "execute_async_v3", "memcpy_dtoh_async", "synchronize"):
+        assert fake.calls[call] == len(tensors) + (call == "synchronize")  # once more in teardown
+    assert fake.calls["Stream"] == 1
     for result, each in zip(results, tensors, strict=True):
         for name, expected in OnnxRunner(model.network).run(each).items():
             assert result[name] == pytest.approx(expected, abs=0.01)
@@ -45,7 +47,7 @@ def test_a_failure_at_any_call_is_an_error_and_leaks_nothing(in_parts, fake, eng
     life()
     calls = [(name, nth + 1) for name, count in fake.calls.items() for nth in range(count)]
     calls.remove(("synchronize", 3))  # in teardown, where nothing is left to fail
-    assert len(calls) > 50
+    assert len(calls) > 40
     for call in calls:
         fake.reset()
         fake.failing = call
@@ -61,12 +63,13 @@ def test_a_failure_in_teardown_still_lets_the_gpu_go(fake, engine, model):
     assert (fake.calls["synchronize"], fake.problems()) == (1, [])
 
 
-def test_an_engine_that_silently_does_nothing_never_repeats_the_last_score(fake, engine, model):
+@pytest.mark.parametrize("call", ["execute_async_v3", "memcpy_dtoh_async"])
+def test_a_call_that_silently_does_nothing_never_repeats_the_last_score(fake, engine, model, call):
     with Detector(model, TENSORRT) as detector:
         assert detector.judge_alone(frame(LIVE)).verdict is Verdict.BONA_FIDE
-        fake.idle = True
+        fake.idle = call
         failed = detector.judge_alone(frame(LIVE))
-        fake.idle = False
+        fake.idle = None
         later = detector.judge_alone(frame(LIVE))
     assert {(decision.reason, decision.score) for decision in (failed, later)} == {(Reason.ERROR, None)}
     assert "not finite" in str(detector.analyser.failure)

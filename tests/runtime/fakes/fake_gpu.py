@@ -25,7 +25,7 @@ class State:
         self.streams = {}  # queued work, by handle
         self.multiprocessors = 8
         self.skew = 1.0  # of every output
-        self.idle = False  # the engine reports success and computes nothing
+        self.idle = None  # the name of a call that reports success and does nothing
 
     def fails(self, name):
         self.calls[name] += 1

@@ -188,6 +188,7 @@ class ICudaEngine(Resource):
 class IExecutionContext(Resource):
     def set_tensor_address(self, name, memory):
         state.require(type(memory) is int, "an address is an int")
+        state.require(memory % 256 == 0, "an address is aligned to 256 bytes")
         self._addresses[name] = memory
         return not _fails("set_tensor_address")
 
@@ -207,6 +208,6 @@ class IExecutionContext(Resource):
             for tensor, values in zip(session.get_outputs(), outputs, strict=True):
                 views[tensor.name][:] = values * state.skew
 
-        if not state.idle:
+        if state.idle != "execute_async_v3":
             state.streams[stream_handle].append(compute)
         return True

@@ -1,4 +1,5 @@
 import threading
+from functools import partial
 
 import numpy as np
 from fake_gpu import Resource, state
@@ -77,7 +78,8 @@ class Stream(Resource):
 class DeviceAllocation(Resource):
     def __init__(self, size):
         self._acquire()
-        self._bytes = np.zeros(size, np.uint8)
+        block = np.zeros(size + 256, np.uint8)
+        self._bytes = block[-block.ctypes.data % 256 :][:size]  # aligned as CUDA's are
 
     def __int__(self):
         return self._bytes.ctypes.data
@@ -106,10 +108,13 @@ def pagelocked_empty(shape, dtype):
 
 def _queue_copy(name, host, device, stream, copy):
     state.require_context(name)
-    state.require(isinstance(host.base, PagelockedHostAllocation), f"{name} with memory that is not pinned")
-    state.require(host.flags.c_contiguous and host.nbytes == device._bytes.size, f"{name} of the wrong size")
+    owner = host.base.base if isinstance(host.base, np.ndarray) else host.base
+    state.require(isinstance(owner, PagelockedHostAllocation), f"{name} with memory that is not pinned")
+    state.require(host.flags.c_contiguous and host.nbytes <= device._bytes.size, f"{name} of the wrong size")
     _call(name)
-    state.streams[stream.handle].append(lambda: copy(host.reshape(-1).view(np.uint8), device._bytes))
+    if state.idle != name:  # pycuda takes the length from the host's side
+        queued = partial(copy, host.reshape(-1).view(np.uint8), device._bytes[: host.nbytes])
+        state.streams[stream.handle].append(queued)
 
 
 def memcpy_htod_async(dest, src, stream):
