@@ -7,10 +7,11 @@ def main() -> None:
     # Loading takes a moment and leaves nothing to tidy, so Ctrl-C may simply end it, with no traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        from appliance.cli import main as command
+        from appliance.cli.main import build_app, run
 
+        app = build_app(*sys.argv[1:2])
         signal.signal(signal.SIGINT, handler)
-        command.main()
+        run(app)
     except Exception:  # Python would exit with 1, which means "not bona fide"
         try:
             traceback.print_exc()

@@ -90,10 +90,11 @@ def run_dir(monkeypatch):
 @pytest.fixture
 def cli(capfd):
     """Runs a command in this process, which saves a second, and returns its JSON lines. Errors are raised."""
-    from appliance.cli.main import app
+    from appliance.cli.main import build_app
 
     def run(*arguments, status=0):
         capfd.readouterr()
+        app = build_app(arguments[0])
         assert (app([*map(str, arguments)], standalone_mode=False) or 0) == status
         printed = capfd.readouterr().out
         return [json.loads(line) for line in printed.splitlines()] if "--json" in arguments else printed

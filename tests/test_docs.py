@@ -5,7 +5,7 @@ import subprocess
 import pytest
 import typer
 
-from appliance.cli.main import app
+from appliance.cli.main import build_app
 from appliance.cli.settings import read_settings
 from tests.support import IRISPAD, ROOT
 
@@ -35,7 +35,7 @@ def test_the_training_pages_commands_work(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_flags_settings_and_links_exist(page, tmp_path):
-    text, commands = page.read_text(), typer.main.get_command(app).commands
+    text, commands = page.read_text(), typer.main.get_command(build_app()).commands
     code = "\n".join(re.split("`+", text.replace("\\\n", ""))[1::2])
     for name, rest in re.findall(
         r"^(?:sudo )?(?:\S*bin/)?irispad ([a-z][a-z-]*)([^\n#|]*)", code, re.MULTILINE

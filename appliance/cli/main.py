@@ -4,41 +4,26 @@ import os
 import signal
 import sys
 from collections import Counter
-from importlib.metadata import version
+from importlib import import_module, metadata
 from typing import Annotated, Any
 
 import structlog
 import typer
 from typer.core import TyperCommand
 
-from appliance.cli.commands import (
-    activate,
-    build_engine,
-    cameras,
-    capture,
-    check,
-    commission,
-    console,
-    demo,
-    doctor,
-    evaluate,
-    features,
-    install,
-    record,
-    run,
-    score,
-    simulate,
-    train,
-    unlock,
-    watch,
-    worker,
-)
 from appliance.cli.display.output import complain, with_flags
 from appliance.core.outputs import NO_ROOM
 from appliance.errors import IrispadError
 from appliance.service import process
 from appliance.service.pipeline import ChildFailedError
 from appliance.service.systemd import notify
+
+# In the order of the help. Each is a function in the module of its own name.
+_COMMANDS = (
+    *("demo", "run", "check", "commission", "train", "evaluate", "score", "features", "simulate"),
+    *("cameras", "capture", "worker", "watch", "record", "console", "activate", "reload", "unlock"),
+    *("install", "doctor", "build-engine", "prepare-engine"),
+)
 
 
 class _Command(TyperCommand):
@@ -50,49 +35,30 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-app = typer.Typer(
-    help="Iris presentation attack detection at camera rate. Start with `irispad demo`.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,  # they print local variables, which may be pixels
-)
-for command in (
-    demo.demo,
-    run.run,
-    check.check,
-    commission.commission,
-    train.train,
-    evaluate.evaluate,
-    score.score,
-    features.features,
-    simulate.simulate,
-    cameras.cameras,
-    capture.capture,
-    worker.worker,
-    watch.watch,
-    record.record,
-    console.console,
-    activate.activate,
-    activate.reload,
-    unlock.unlock,
-    install.install,
-    doctor.doctor,
-    build_engine.build_engine,
-    build_engine.prepare_engine,
-):
-    app.command(cls=_Command)(command)
+def build_app(asked: str | None = None) -> typer.Typer:
+    """With only the command that was `asked` for, if there is one, so that no other's libraries load."""
+    app = typer.Typer(
+        help="Iris presentation attack detection at camera rate. Start with `irispad demo`.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # they print local variables, which may be pixels
+    )
+    app.callback(invoke_without_command=True)(_before)
+    for command in [asked] if asked in _COMMANDS else _COMMANDS:
+        name = command.replace("-", "_")
+        app.command(cls=_Command)(getattr(import_module(f"appliance.cli.commands.{name}"), name))
+    return app
 
 
-@app.callback(invoke_without_command=True)
 def _before(
     show: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     if show:
-        typer.echo(f"irispad {version('irispad')}")
+        typer.echo(f"irispad {metadata.version('irispad')}")
         raise typer.Exit
 
 
-def main() -> None:
+def run(app: typer.Typer) -> None:
     process.prepare(service=sys.argv[1:2] in (["worker"], ["capture"]))
     if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         # Unwind as for Ctrl-C, so that children and temporary files go too.

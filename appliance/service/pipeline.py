@@ -17,7 +17,7 @@ from appliance.wire.sockets import DECISION, REQUEST_DECISION, STATUS, RunDir, S
 _RESULTS_QUEUED = 10_000
 _GRACE = 3.0
 # Unlike `-m`, this imports nothing from the user's current folder.
-_ENTRY = "import sys; sys.path[:] = filter(None, sys.path); from appliance.cli.main import main; main()"
+_ENTRY = "import sys; sys.path[:] = filter(None, sys.path); from appliance.__main__ import main; main()"
 
 
 class ChildFailedError(IrispadError):

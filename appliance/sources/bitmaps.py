@@ -11,7 +11,6 @@ import numpy as np
 from PIL import Image, ImageSequence
 
 from appliance.core.arrays import Array
-from appliance.core.files import check_file
 from appliance.errors import IrispadError
 from appliance.sources.pixels import check_size, is_unfinished_jpeg, to_one_channel, too_large
 from appliance.wire.frame import SIMULATOR
@@ -46,7 +45,6 @@ def _header(file: io.BytesIO | Path, path: Path, formats: tuple[str, ...] = _FOR
 
 def camera_of(path: Path) -> str | None:
     """Only the simulator's own pictures say what made them."""
-    check_file(path)  # a pipe would block
     with suppress(Exception), _header(path, path, ("PNG",)) as header:  # decoding reports any damage
         return SIMULATOR if header.info.get("Source") == SIMULATOR else None
     return None

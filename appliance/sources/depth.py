@@ -22,7 +22,10 @@ def bits_in_use(grey: Array, least: int = 8) -> int:
 
 def to_8_bits(grey: Array, bits: int) -> Image:
     """Whatever lies above those bits is white."""
-    return grey if grey.dtype == np.uint8 else np.minimum(grey >> (bits - 8), 255).astype(np.uint8)
+    if grey.dtype == np.uint8:
+        return grey
+    shifted = grey >> (bits - 8)
+    return np.minimum(shifted, 255, out=shifted).astype(np.uint8)
 
 
 class Depth:

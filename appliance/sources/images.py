@@ -4,10 +4,13 @@ import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from appliance.core.arrays import Array, Image
 from appliance.core.files import check_file, text_of
 from appliance.core.limits import MAX_STILL_BYTES
 from appliance.errors import IrispadError
+from appliance.sources import bitmaps, iso_records
 from appliance.sources.depth import Depth
 from appliance.sources.pixels import too_large
 from appliance.sources.source import Picture, Source, Unreadable
@@ -22,7 +25,7 @@ _BARE_PIXELS = {
     ".npz": "an archive of NumPy arrays",
     **dict.fromkeys([".raw", ".gray", ".yuv"], "bare pixels, with no size or depth"),
 }
-_RECORD = b"IIR\0"
+_RECORD, _PNG = b"IIR\0", b"\x89PNG"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _FPS = 30.0
 
@@ -42,14 +45,17 @@ def read_image(path: Path, bits: int | None = None) -> Image:
 
 def read_pictures(path: Path, bits: int | None = None) -> Iterator[Picture]:
     """Each page of a TIFF file, each eye of a record, or the one picture of any other still."""
-    from appliance.sources.bitmaps import camera_of  # Pillow stays out of the worker
-
-    camera = camera_of(path)
-    depth, number = Depth(stated=bits, ahead=lambda: (grey for grey, _ in _decoded(path))), -1
-    for number, (grey, eye) in enumerate(_decoded(path)):
-        yield Picture(depth.to_8_bits(grey), number, number / _FPS, text_of(path), camera=camera, eye=eye)
-    if number < 0:
+    signature = _signature(path)
+    camera = bitmaps.camera_of(path) if signature == _PNG else None
+    decoded = _decoded(path, signature)
+    if not (first := list(itertools.islice(decoded, 1))):
         raise IrispadError(f"{path} holds no picture")
+    depth = Depth(stated=bits, ahead=lambda: (grey for grey, _ in _decoded(path, signature)))
+    if not bits and first[0][0].dtype != np.uint8:
+        first.extend(itertools.islice(decoded, 1))
+        depth = depth if len(first) > 1 else Depth()  # reading ahead would only decode it again
+    for number, (grey, eye) in enumerate(itertools.chain(first, decoded)):
+        yield Picture(depth.to_8_bits(grey), number, number / _FPS, text_of(path), camera=camera, eye=eye)
 
 
 def _signature(path: Path) -> bytes:
@@ -61,11 +67,10 @@ def _signature(path: Path) -> bytes:
     return signature
 
 
-def _decoded(path: Path) -> Iterator[tuple[Array, Eye | None]]:
-    from appliance.sources import bitmaps, iso_records, tiff  # their libraries stay out of the worker
-
-    signature = _signature(path)
-    if signature not in _TIFF and check_file(path) > MAX_STILL_BYTES:
+def _decoded(path: Path, signature: bytes) -> Iterator[tuple[Array, Eye | None]]:
+    if signature in _TIFF:
+        from appliance.sources import tiff  # its libraries are slow to load
+    elif path.stat().st_size > MAX_STILL_BYTES:
         raise too_large(path)
     try:
         if signature == _RECORD:

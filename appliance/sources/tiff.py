@@ -60,7 +60,7 @@ def _grey(page: TiffPage, path: Path) -> Array:
     if max(ends) > page.parent.filehandle.size or page.imagedepth > 1:
         raise ValueError("its pixels lie outside the file")
     pixels = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, rows, columns, channels
-    channels = np.concatenate(list(pixels), axis=2)
+    channels = pixels[0] if len(pixels) == 1 else np.concatenate(list(pixels), axis=2)
     match page.photometric:
         case PHOTOMETRIC.PALETTE if page.colormap is not None:
             return to_8_bits(to_one_channel(page.colormap.T[channels[..., 0], ::-1]), 16)

@@ -42,7 +42,7 @@ def open_video(path: Path, bits: int | None = None) -> Source:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
-    import av  # it stays out of the worker
+    import av  # it is slow to load, and cameras and stills do without it
 
     check_file(path)
     try:

@@ -6,12 +6,12 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from appliance import __main__
-from appliance.cli.main import app
+from appliance.cli.main import build_app
 from tests.support import IRISPAD, eye, write_image
 
 
 def test_a_repeated_flag_accumulates_or_is_refused():
-    refused = set()
+    app, refused = build_app(), set()
     for name, command in get_command(app).commands.items():
         for option in command.params:
             if option.param_type_name == "option" and not (option.multiple or option.is_flag):

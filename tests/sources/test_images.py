@@ -183,3 +183,11 @@ def test_folders_that_all_link_to_each_other_are_read_once_by_their_own_names(tm
         (tmp_path / f"{one}/to-{other}").symlink_to(tmp_path / str(other))
     assert files_in(tmp_path, IMAGE_SUFFIXES) == files
     assert len(files_in(tmp_path / "3", IMAGE_SUFFIXES)) == 12
+
+
+def test_a_lone_16_bit_picture_is_decoded_once(tmp_path, monkeypatch):
+    path, decoded = tmp_path / "eye.png", []
+    cv2.imwrite(str(path), np.full((8, 8), 1000, np.uint16))
+    decode = cv2.imdecode
+    monkeypatch.setattr(cv2, "imdecode", lambda *arguments: decoded.append(1) or decode(*arguments))
+    assert (read_image(path).max(), decoded) == (250, [1])

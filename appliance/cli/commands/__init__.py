@@ -1,1 +1,4 @@
-"""One thin module a command."""
+"""One thin module a command.
+
+`irispad --help` loads them all, so each imports onnx, scipy and scikit-learn only when it runs.
+"""

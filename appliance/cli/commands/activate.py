@@ -6,7 +6,6 @@ import typer
 from appliance.cli.display.output import out, print_json
 from appliance.cli.options import Config, Json
 from appliance.cli.settings import read_service_settings
-from appliance.client import Client
 from appliance.core.terminal import err, plain, progress_bar
 from appliance.errors import IrispadError
 
@@ -18,7 +17,7 @@ def activate(
     config: Config = None,
 ) -> None:
     """Verify a model, build its engine if need be, and have the worker take it up without a restart."""
-    from appliance.deployment import activation  # onnx stays out of the worker
+    from appliance.deployment import activation
 
     if bool(folder) == previous:
         raise IrispadError("give either a model folder or --previous")
@@ -30,9 +29,3 @@ def activate(
         out.print(str(done))
     if done.warning:
         err.print(plain(done.warning))
-
-
-def reload() -> None:
-    """Have the worker read its model again. It keeps the old one if the new one fails."""
-    with Client() as client:
-        out.print(f"The worker runs model {client.reload()}.")

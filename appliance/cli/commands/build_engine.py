@@ -6,8 +6,7 @@ import msgspec
 import typer
 
 from appliance.cli.display.output import complain, out
-from appliance.cli.options import Config, Force
-from appliance.cli.settings import read_service_settings
+from appliance.cli.options import Force
 from appliance.core.terminal import plain, progress_bar
 from appliance.errors import IrispadError
 from appliance.learning.commissioning.subjects import read_subjects
@@ -39,7 +38,6 @@ def build_engine(
     force: Force = False,
 ) -> None:
     """Compile a model's networks to TensorRT engines, and install them if they agree with ONNX Runtime."""
-    # onnx stays out of the worker
     from appliance.deployment import engines
     from appliance.deployment.proof import Proof
     from appliance.evaluation.agreement import usable_images
@@ -72,14 +70,3 @@ def build_engine(
         out.print(f"Installed {plain(path)}")
     if how.precision != RuntimeSettings().precision:
         out.print(f'To use it, set precision = "{how.precision}" under [runtime] in the settings.')
-
-
-def prepare_engine(config: Config = None) -> None:
-    """Build the engine that the worker will need, if it needs one and has none. A unit runs this at boot."""
-    from appliance.deployment.engines import ensure_engine
-
-    settings = read_service_settings(config)
-    with progress_bar() as progress:
-        out.print(
-            plain(ensure_engine(load_model(settings.model_in_service(None)), settings.runtime, progress))
-        )

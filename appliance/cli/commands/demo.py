@@ -35,7 +35,7 @@ def demo(
     if console:
         simulated_console(port, seed)
         return
-    from appliance.learning.commissioning.fit import commission  # scikit-learn stays out of the worker
+    from appliance.learning.commissioning.fit import commission
 
     err.print(f"Everything here is simulated. Commissioning on {_VOLUNTEERS} live eyes and no real attack.")
     subjects = [

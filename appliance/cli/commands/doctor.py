@@ -92,7 +92,7 @@ def doctor(
                 )
             )
     if report:
-        from appliance.deployment.report import write_report  # onnx stays out of the worker
+        from appliance.deployment.report import write_report
 
         with progress_bar() as progress:
             write_report(report, force, results, chosen, settings.runtime, progress)
