@@ -13,11 +13,12 @@ from appliance.simulation import clips
 from appliance.sources.opening import pictures_in
 from tools.benchmarks.commands import commands
 from tools.benchmarks.in_process import BASELINE, WHOLE_FRAME, bsif_scales, in_process
+from tools.benchmarks.listeners import listeners
 from tools.benchmarks.service import round_trips, through_the_worker
 from tools.benchmarks.timing import show
 
 MOST_FRAMES = 300
-PARTS = ("bsif", "worker", "commands")
+PARTS = ("bsif", "worker", "listeners", "commands")
 
 
 def main() -> None:
@@ -41,6 +42,8 @@ def main() -> None:
     if "worker" in options.parts:
         show("By request", beside | {"Client.check": round_trips(images, options.model)})
         through_the_worker(images, options.model)
+    if "listeners" in options.parts:
+        listeners(images, options.model)
     if "commands" in options.parts:
         show("Commands", beside | commands(images, options.model))
 

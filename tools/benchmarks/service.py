@@ -27,7 +27,7 @@ from appliance.wire.sockets import RunDir
 from tools.benchmarks.in_process import FPS, timed
 
 
-class _Feed(NamedTuple):
+class Feed(NamedTuple):
     images: Sequence[Image]  # which repeat
     fps: float = FPS
 
@@ -41,9 +41,9 @@ class _Worker:
 
 
 def through_the_worker(images: Sequence[Image], model: Path) -> None:
-    rng, eye = np.random.default_rng(0), _Feed(images)
+    rng, eye = np.random.default_rng(0), Feed(images)
     scenes = [to_grey(clutter(images[0].shape, rng)) for _ in range(30)]
-    busy, huge = _Feed(scenes), _Feed([cv2.resize(scene, (4096, 4096)) for scene in scenes[:3]], 5)
+    busy, huge = Feed(scenes), Feed([cv2.resize(scene, (4096, 4096)) for scene in scenes[:3]], 5)
     print(
         f"\n{'At 30 fps':<28}{'decided':>14}{'accepted':>10}{'first at':>10}{'ms: median, p99':>17}", end=""
     )
@@ -60,12 +60,12 @@ def through_the_worker(images: Sequence[Image], model: Path) -> None:
 
 
 def round_trips(images: Sequence[Image], model: Path) -> list[float]:
-    with _worker(model) as worker, Client(worker.run_dir.path) as client:
+    with running_worker(model) as worker, Client(worker.run_dir.path) as client:
         return [taken for taken, _ in timed(lambda image, _: client.check(image, source="left"), images)]
 
 
 @contextmanager
-def _worker(model: Path) -> Iterator[_Worker]:
+def running_worker(model: Path) -> Iterator[_Worker]:
     with tempfile.TemporaryDirectory() as folder, listening(run_dir := RunDir.find(folder)) as messages:
         started = time.monotonic()
         with child_process(run_dir, "worker", f"--model={model}") as child:
@@ -73,13 +73,13 @@ def _worker(model: Path) -> Iterator[_Worker]:
             yield _Worker(run_dir, messages, psutil.Process(child.pid), time.monotonic() - started)
 
 
-def _stream(title: str, watched: list[_Feed], others: list[_Feed], frames: int, model: Path) -> None:
+def _stream(title: str, watched: list[Feed], others: list[Feed], frames: int, model: Path) -> None:
     """The counts are of the `watched` feeds, which last for `frames`."""
     decisions: list[Decision] = []
-    with _worker(model) as worker, ExitStack() as cameras:
+    with running_worker(model) as worker, ExitStack() as cameras:
         before = sum(worker.process.cpu_times()[:2])
         for name, feed in enumerate([*others, *watched], start=-len(others)):
-            source = partial(_source, str(name), feed, frames)
+            source = partial(source_of, str(name), feed, frames)
             cameras.enter_context(in_background(partial(play, source, worker.run_dir)))
         end = time.monotonic() + frames / FPS + 1
         for message in itertools.takewhile(lambda _: time.monotonic() < end, worker.messages):
@@ -96,7 +96,7 @@ def _stream(title: str, watched: list[_Feed], others: list[_Feed], frames: int, 
     )
 
 
-def _source(name: str, feed: _Feed, frames: int) -> Source:
+def source_of(name: str, feed: Feed, frames: int) -> Source:
     images, fps = feed
     shown = itertools.islice(itertools.cycle(images), round(frames * fps / FPS))
     return Source(name, (Picture(image, number, number / fps) for number, image in enumerate(shown)))
