@@ -43,12 +43,12 @@ class Attribution:
         """For each pixel: how much the texture of its cell adds to the margin."""
         image, cells = self._image, self._cells()
         smooth = cv2.GaussianBlur(image, (0, 0), _SMOOTHING * self._boundaries.iris.r)
-        changes = []
+        changed, changes = image.copy(), []
         for area, weight in cells:
-            changed = image.copy()
             changed[area] = np.rint(image[area] * (1 - weight) + smooth[area] * weight)
             without = self._extractor.features(changed, self._boundaries)
             changes.append({name: each - without[name] for name, each in self.features.items()})
+            changed[area] = image[area]
         heat = np.zeros(image.shape, np.float32)
         for (area, weight), push in zip(cells, self._pushes(changes), strict=True):
             heat[area] += push * weight

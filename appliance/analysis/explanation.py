@@ -107,14 +107,22 @@ def _classifier_checks(classifier: Classifier, features: Features) -> list[Check
 
 def _covered(image: Image, boundaries: Boundaries, mask: Mask | None) -> Array:
     """The paper's locator gives no mask, so its lids are those that the quality gate found."""
-    grid: Array = np.indices(image.shape, np.float32)
-    u, v = boundaries.ellipses[1].to_unit(grid[1], grid[0])
+    iris, covered = boundaries.ellipses[1], np.zeros(image.shape, bool)
+    reach = max(iris.a, iris.b) + 2
+    near = tuple(slice(max(int(at - reach), 0), max(int(at + reach), 0)) for at in (iris.y, iris.x))
+    rows, columns = (
+        np.arange(size, dtype=np.float32)[part] for size, part in zip(image.shape, near, strict=True)
+    )
+    u, v = iris.to_unit(*np.meshgrid(columns, rows))
+    if not u.size:
+        return covered
     if mask:
-        covered = mask.covered(image)
+        hidden = mask.covered(image)[near]
     else:
         window = occlusion.box(boundaries)
         lids = ~occlusion.between_lids(window.cut(image), boundaries)
-        covered = (
+        hidden = (
             sample(lids.astype(np.uint8), *(window.centre + each * window.size / 2 for each in (u, v))) > 0
         )
-    return covered & (np.hypot(u, v) < 1)
+    covered[near] = hidden & (np.hypot(u, v) < 1)
+    return covered
