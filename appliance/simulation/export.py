@@ -1,8 +1,10 @@
 """Writes simulated eyes to disk."""
 
 import csv
-import itertools
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import astuple
@@ -18,32 +20,43 @@ from appliance.simulation.variation import vary
 from appliance.wire.frame import SIMULATOR
 
 CODECS = {".mp4": ("mpeg4", "yuv420p"), ".mkv": ("ffv1", "gray"), ".avi": ("ffv1", "gray")}
+_MOST_THREADS = 8  # each takes about 50 MB
 _LIST = "simulated.csv"
 _HEADER = "path,label,species,subject,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r"
 
 
 def write_dataset(folder: Path, people: int, images: int, seed: int, done: Callable[[int], None]) -> None:
     """`images` live stills of each person, and an attack for each, the species in turn."""
-    camera = Camera()
-    species_in_turn = itertools.cycle(RENDERERS)
     rows = [_HEADER.split(",")]
-    for number in range(people):
-        rng = Stream.DATASET.rng(seed, number)
-        person, subject = Person.random(rng), f"seed{seed}_person{number:03}"
-        for index, species in zip(range(images), species_in_turn, strict=False):
-            live = photograph(person, camera, rng)
-            attack = RENDERERS[species](photograph(person, camera, rng), rng)
-            for labelled, path, labels in (
-                (live, f"bona_fide/{subject}/{index:03}.png", ["bona_fide", ""]),
-                (attack, f"attack/{species}/{subject}_{index:03}.png", ["attack", species]),
-            ):
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                _write_png(folder / path, vary(labelled, rng).image)
-                circles = (*astuple(labelled.boundaries.pupil), *astuple(labelled.boundaries.iris))
-                rows.append([path, *labels, subject, *(f"{value:.1f}" for value in circles)])
-        done(number + 1)
+    write = partial(_write_person, folder, images, seed)
+    with ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), _MOST_THREADS)) as pool:
+        try:
+            for number, some in enumerate(pool.map(write, range(people)), start=1):
+                rows += some
+                done(number)
+        finally:
+            pool.shutdown(cancel_futures=True)  # after Ctrl-C, nothing more is written
     with (folder / _LIST).open("w", newline="") as file:
         csv.writer(file).writerows(rows)
+
+
+def _write_person(folder: Path, images: int, seed: int, number: int) -> list[list[str]]:
+    """Returns their rows."""
+    rng, rows = Stream.DATASET.rng(seed, number), []
+    camera, person, subject = Camera(), Person.random(rng), f"seed{seed}_person{number:03}"
+    for index in range(images):
+        species = list(RENDERERS)[(number * images + index) % len(RENDERERS)]
+        live = photograph(person, camera, rng)
+        attack = RENDERERS[species](photograph(person, camera, rng), rng)
+        for labelled, path, labels in (
+            (live, f"bona_fide/{subject}/{index:03}.png", ["bona_fide", ""]),
+            (attack, f"attack/{species}/{subject}_{index:03}.png", ["attack", species]),
+        ):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            _write_png(folder / path, vary(labelled, rng).image)
+            circles = (*astuple(labelled.boundaries.pupil), *astuple(labelled.boundaries.iris))
+            rows.append([path, *labels, subject, *(f"{value:.1f}" for value in circles)])
+    return rows
 
 
 def _write_png(path: Path, image: Image) -> None:
@@ -59,9 +72,8 @@ def is_simulated_dataset(folder: Path) -> bool:
     """Whether it holds nothing but what `write_dataset` put there."""
     if not (folder / _LIST).is_file():
         return False
-    ours = {line.split(",")[0] for line in (folder / _LIST).read_text(errors="replace").splitlines()} | {
-        _LIST
-    }
+    lines = (folder / _LIST).read_text(errors="replace").splitlines()
+    ours = {_LIST, *(line.split(",")[0] for line in lines)}
     return all(str(path.relative_to(folder)) in ours for path in folder.rglob("*") if not path.is_dir())
 
 
