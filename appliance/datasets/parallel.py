@@ -1,6 +1,7 @@
 """Work on every core of this machine. Results come in order, as they are ready."""
 
 import pickle
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from threading import Lock
@@ -13,17 +14,28 @@ from appliance.service.process import prepare
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_WORTH_PROCESSES = 100  # items: each process takes a second to start
+_TRIAL_SECONDS = 1.0  # of work, which show how long the rest will take
+_WORTH_PROCESSES = 2.0  # seconds of work left: each process takes about one to start
 
 _unpacking = Lock()
 
 
 def in_processes(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
-    """For work that holds the interpreter's lock, as locating does."""
-    if len(items) < _WORTH_PROCESSES:
-        return map(function, items)
+    """For work that holds the interpreter's lock, as locating does. A short job stays in this process."""
+    start, done = time.perf_counter(), 0
+    while not _is_worth_processes(time.perf_counter() - start, done, len(items) - done):
+        if done == len(items):
+            return
+        yield function(items[done])
+        done += 1
     packed = pickle.dumps(function)
-    return Parallel(-1, return_as="generator")(delayed(call_packed)(packed, item) for item in items)
+    yield from Parallel(-1, return_as="generator")(
+        delayed(call_packed)(packed, item) for item in items[done:]
+    )
+
+
+def _is_worth_processes(seconds: float, done: int, left: int) -> bool:
+    return done > 0 and left > 1 and seconds > _TRIAL_SECONDS and seconds / done * left > _WORTH_PROCESSES
 
 
 def in_threads(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:

@@ -175,7 +175,7 @@ def test_what_a_model_was_fitted_on_cannot_test_it(cli, dataset, model_dir, tmp_
 
 def test_child_processes_score_as_one_process_does(cli, dataset, model_dir, monkeypatch):
     alone = cli("evaluate", dataset, "--model", model_dir, "--json")
-    monkeypatch.setattr("appliance.datasets.parallel._WORTH_PROCESSES", 0)
+    monkeypatch.setattr("appliance.datasets.parallel._is_worth_processes", lambda _, done, left: done == 2)
     assert cli("evaluate", dataset, "--model", model_dir, "--json") == alone
 
 
