@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 
 from appliance.core.arrays import Array
 from appliance.core.progress import Progress, silent
+from appliance.datasets.parallel import in_threads
 from appliance.learning.calibration import limit_for, threshold_for
 from appliance.learning.svm import Member, SvmSettings, fit_svm, fused
 from appliance.learning.table import Kind, Origin, Table
@@ -40,12 +41,16 @@ class Fit:
 
 def fit_classifier(table: Table, target_bpcer: float = TARGET_BPCER, progress: Progress = silent) -> Fit:
     margins, distances = np.empty((2, len(table.kind)))
-    folds = PredefinedSplit(_folds(table))
-    for done, (kept, out) in enumerate(folds.split(), start=1):
+    folds = list(PredefinedSplit(_folds(table)).split())
+
+    def leave_out(fold: tuple[Array, Array]) -> None:
+        kept, out = fold
         fitted, left_out = table.where(kept), table.where(out).features
         margins[out] = fit_fused_svm(fitted).margins(left_out)
         distances[out] = fit_novelty(fitted).margins(left_out)
-        progress("Fitting, with people left out in turn", done, folds.get_n_splits())
+
+    for done, _ in enumerate(in_threads(leave_out, folds), start=1):
+        progress("Fitting, with people left out in turn", done, len(folds))
 
     # A vouched person bends the boundary round their own eye, and loosens no limit for anything else.
     reference = (table.origin == Origin.REFERENCE) & ~table.attack

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
@@ -29,9 +29,8 @@ class Rows:
         """Each image as it is, then `count` rendered attacks, and a variation of each and of its eye."""
         yield from self._plain(Kind.LIVE, labelled_images)
         renderers = list(RENDERERS.values())
-        for index, labelled in enumerate(
-            _cycled(labelled_images, count), start=int(self.rng.integers(len(renderers)))
-        ):
+        first = int(self.rng.integers(len(renderers)))
+        for index, labelled in enumerate(_cycled(labelled_images, count), start=first):
             attack = renderers[index % len(renderers)](labelled, self.rng)
             yield from self._if_usable(Kind.RENDERED_ATTACK, attack)
             yield from self.pair(labelled, attack)
@@ -62,4 +61,5 @@ class Rows:
 
 
 def _cycled(labelled_images: Sequence[LabelledImage], count: int) -> Iterator[LabelledImage]:
-    return itertools.islice(itertools.cycle(labelled_images), count)
+    """Copies, so that the maps that drawing caches on each are freed with it."""
+    return map(replace, itertools.islice(itertools.cycle(labelled_images), count))

@@ -63,10 +63,8 @@ def survey(
             held[slot : slot + 1] = [(LabelledImage(image, found.boundaries).close_up(), found.quality)]
     result.qualities = [quality for _, quality in held]
     labelled_images = [held[index][0] for index in _spread_out(result.qualities, wanted)]
-    result.picked, result.digests = (
-        len(labelled_images),
-        {hash(labelled.image.tobytes()) for labelled in labelled_images},
-    )
+    result.picked = len(labelled_images)
+    result.digests = {image_digest(labelled.image) for labelled in labelled_images}
     return result, labelled_images
 
 
