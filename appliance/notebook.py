@@ -1,6 +1,7 @@
 """The laboratory's commands as functions. Each takes paths, and returns what its command's `--json` prints.
 
 Options have the names of the flags. `column` and `label` are dicts, and `camera` is the settings' table.
+Each function imports its own code, so that scoring does not wait for scikit-learn to load.
 """
 
 import warnings
@@ -8,31 +9,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec.structs import asdict
 
-from appliance.core.files import text_of
-from appliance.core.outputs import check_output, staged
 from appliance.core.progress import Progress, silent
 from appliance.core.terminal import progress_bar
 from appliance.datasets.reading import dialect_for, read_labelled
 from appliance.datasets.tables import Dialect
-from appliance.errors import IrispadError, needs_extra
-from appliance.evaluation.comparison import compare
-from appliance.evaluation.metrics import THRESHOLD
-from appliance.evaluation.results import Results
-from appliance.evaluation.runs import ProtocolRun, train_or_run
-from appliance.evaluation.systems import System, evaluate_systems, for_testing
-from appliance.evaluation.unlabelled import read_unlabelled, score_list
-from appliance.learning.commissioning import fit
-from appliance.learning.commissioning.subjects import read_subjects
-from appliance.learning.methods.options import Options
+from appliance.errors import IrispadError
+from appliance.evaluation.trials import THRESHOLD
 from appliance.learning.targets import TARGET_BPCER
-from appliance.model.folder import STARTER, check_model_output, load_model, save_model
+from appliance.model.folder import STARTER, load_model
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.sources.camera_settings import CameraSettings
+
+if TYPE_CHECKING:
+    from appliance.evaluation.results import Results
 
 File = str | PathLike[str]
 Files = File | Iterable[File]
@@ -48,6 +41,7 @@ def evaluate(
     threshold: float = THRESHOLD,
     split: str | Iterable[str] = (),
     report: File | None = None,
+    save_scores: File | None = None,
     no_quality_gate: bool = False,
     allow_subject_overlap: bool = False,
     cluster: str | None = None,
@@ -60,15 +54,17 @@ def evaluate(
     progress: Progress | bool = True,
 ) -> dict[str, Any]:
     """Measures one system, or compares several. Each system's results also hold its `trials`."""
-    systems = [*_systems(model, True), *_systems(scores, False)] or [System(STARTER, True)]
-    dialect, splits = _dialect(column, label, root, camera), _names(split)
-    entries = read_labelled(paths, dialect)[0] if (paths := _paths(datasets)) else []
-    if report:
-        if _path(report).resolve() in {path.resolve() for path in (*paths, *(each.path for each in systems))}:
-            raise IrispadError(f"{report} is given twice", "Give the report a file of its own")
-        check_output(_path(report), force)
-        with needs_extra("report"):
-            from appliance.evaluation.report import render
+    from appliance.evaluation.outputs import Outputs
+    from appliance.evaluation.results import Results
+    from appliance.evaluation.systems import System, evaluate_systems, for_testing
+
+    systems = [
+        *(System(path, True, name) for name, path in _named(model)),
+        *(System(path, False, name) for name, path in _named(scores)),
+    ] or [System(STARTER, True)]
+    dialect, splits, paths = _dialect(column, label, root, camera), _names(split), _paths(datasets)
+    outputs = Outputs(systems, paths, _optional(report), _optional(save_scores), force)
+    entries = read_labelled(paths, dialect)[0] if paths else []
     with _showing(progress) as shown:
         results = evaluate_systems(
             systems,
@@ -82,10 +78,7 @@ def evaluate(
             cluster=cluster,
             progress=shown,
         )
-    outcome = compare(results) if len(results) > 1 else results[0]
-    if report:
-        with staged(_path(report), force) as draft:
-            draft.write_text(render(outcome), encoding="utf-8")
+    outcome = outputs.write(results)
     _warn(outcome.unreadable)
     if isinstance(outcome, Results):
         return _with_trials(outcome)
@@ -105,10 +98,10 @@ def score(
     progress: Progress | bool = True,
 ) -> list[dict[str, Any]]:
     """The `path`, `frame`, `score` and `reason` of each picture in a list or a folder. It needs no labels."""
-    listed, loaded = (
-        read_unlabelled(_path(images), _dialect(column, None, root, camera)),
-        load_model(_path(model)),
-    )
+    from appliance.evaluation.unlabelled import read_unlabelled, score_list
+
+    listed = read_unlabelled(_path(images), _dialect(column, None, root, camera))
+    loaded = load_model(_path(model))
     with _showing(progress) as shown:
         scored = score_list(
             listed, loaded, quality_gate=not no_quality_gate, runtime=runtime, cluster=cluster, progress=shown
@@ -138,17 +131,18 @@ def train(
 
     With a `protocol` it returns that test's results as `evaluate` does, or for the table a list of them.
     """
-    chosen, entries = (
-        Options.of(options),
-        read_labelled(_paths(datasets), _dialect(column, label, root, camera))[0],
-    )
+    from appliance.evaluation.runs import ProtocolRun, train_or_run
+    from appliance.learning.methods.options import Options
+
+    chosen = Options.of(options)
+    entries, _ = read_labelled(_paths(datasets), _dialect(column, label, root, camera))
     with _showing(progress) as shown:
         done = train_or_run(
             chosen,
             entries,
             _path(out),
             _names(split),
-            cache=_path(cache) if cache else None,
+            cache=_optional(cache),
             cluster=cluster,
             force=force,
             progress=shown,
@@ -178,27 +172,32 @@ def commission(
     progress: Progress | bool = True,
 ) -> dict[str, Any]:
     """Fits a model to one camera, and writes it to `out`. A source is one person's eyes, or a dataset."""
-    check_model_output(_path(out), force)
-    failures: list[IrispadError] = []
-    subjects = read_subjects(_paths(sources), failures.append, _dialect(column, label, root, camera))
+    from appliance.learning.commissioning.run import commission_into
+
     with _showing(progress) as shown:
-        model, report = fit.commission(
-            subjects,
-            load_model(_path(base)),
+        done = commission_into(
+            _path(out),
+            _paths(sources),
+            _dialect(column, label, root, camera),
+            base=_path(base),
+            life_cue=not no_life_cue,
+            force=force,
             vouch=_names(vouch),
             allow_thin=allow_thin,
             target_bpcer=target_bpcer,
             seed=seed,
             progress=shown,
         )
-    saved = save_model(model.needing_life(not no_life_cue), _path(out), force)
-    unreadable = [text_of(str(error)) for error in failures]
-    _warn(unreadable)
-    return _plain({"model": saved.id, **asdict(report), "unreadable": unreadable})
+    _warn(done.unreadable)
+    return _plain(done.as_json())
 
 
 def _path(file: File) -> Path:
     return Path(file).expanduser()
+
+
+def _optional(file: File | None) -> Path | None:
+    return _path(file) if file else None
 
 
 def _paths(files: Files) -> list[Path]:
@@ -209,10 +208,10 @@ def _names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _systems(given: Named, are_models: bool) -> list[System]:
+def _named(given: Named) -> list[tuple[str, Path]]:
     if isinstance(given, Mapping):
-        return [System(_path(file), are_models, str(name)) for name, file in given.items()]
-    return [System(path, are_models) for path in _paths(given)]
+        return [(str(name), _path(file)) for name, file in given.items()]
+    return [("", path) for path in _paths(given)]
 
 
 def _dialect(column: Words, label: Words, root: File | None, camera: Words) -> Dialect:
@@ -220,7 +219,7 @@ def _dialect(column: Words, label: Words, root: File | None, camera: Words) -> D
         settings = msgspec.convert(camera or {}, CameraSettings)
     except msgspec.ValidationError as error:
         raise IrispadError(f"the camera's settings are wrong: {error}") from error
-    return dialect_for((column or {}).items(), (label or {}).items(), _path(root) if root else None, settings)
+    return dialect_for((column or {}).items(), (label or {}).items(), _optional(root), settings)
 
 
 @contextmanager
@@ -238,7 +237,7 @@ def _warn(unreadable: Sequence[str], others: Sequence[str] = ()) -> None:
         warnings.warn(str(text), stacklevel=3)
 
 
-def _with_trials(results: Results) -> dict[str, Any]:
+def _with_trials(results: "Results") -> dict[str, Any]:
     return _plain(results.as_json() | {"trials": results.trials})
 
 

@@ -23,11 +23,13 @@ def test_evaluate_returns_what_the_command_prints_and_each_trial(cli, dataset, m
         str(model_dir),
         split="test 6",
         report=tmp_path / "r.html",
+        save_scores=tmp_path / "s.csv",
         progress=lambda *it: steps.append(it),
     )
     assert (is_plain(found), steps[-1], capfd.readouterr()) == (True, ("Scoring", 6, 6), ("", ""))
     assert [each["subject"] for each in found.pop("trials")] == ["p6"] * 6
     assert [found] == cli("evaluate", dataset, "--model", model_dir, "--split", "test 6", "--json")
+    assert appliance.evaluate(scores=tmp_path / "s.csv")["counts"] == found["counts"]
     with pytest.raises(IrispadError, match=r"already exists.*`force=True`"):
         appliance.evaluate(dataset, model_dir, report=tmp_path / "r.html")
 

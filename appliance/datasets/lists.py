@@ -1,9 +1,8 @@
 """Labelled data: a dataset folder, a CSV list, or one person's file or folder."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from appliance.datasets.tables import (
     Row,
     read_table,
     species_named_by,
-    unified,
+    speller,
     word,
 )
 from appliance.errors import IrispadError
@@ -28,7 +27,6 @@ from appliance.sources.source import Picture
 from appliance.sources.video import VIDEO_SUFFIXES
 
 COLUMNS = ("path", "label", "species", "subject", "sensor", "split")
-GROUPS = ("species", "sensor", "split")  # what results are told apart by
 
 _TRAINING, _VALIDATION = ("train",), ("val", "dev")
 MEDIA = IMAGE_SUFFIXES | VIDEO_SUFFIXES | {recordings.SUFFIX}
@@ -92,29 +90,33 @@ def read_entries(path: Path, dialect: Dialect = PLAIN, labelled: bool = False) -
         )
     if not entries:
         raise IrispadError(f"{path} holds no images or videos")
-    spelled = spellings(entries)
+    spelled = Spellings()
     for place, entry in enumerate(entries):  # in place, so that a long list is in memory once
-        entries[place] = replace(entry, camera=dialect.camera, **spelled(entry))
+        entries[place] = replace(entry, camera=dialect.camera, **spelled.of(entry))
     return entries
 
 
-def spellings(rows: Sequence[object]) -> Callable[[object], dict[str, Any]]:
-    """Gives a row's subject and groups, each in the one spelling that it is to have in all the `rows`."""
-    names = {group: unified(getattr(row, group) for row in rows) for group in GROUPS}
-    names["subject"] = unified(map(attrgetter("subject"), rows), subject_digest)
-    return lambda row: {key: spelled[getattr(row, key)] for key, spelled in names.items()}
+class Spellings:
+    """Gives each subject and group one spelling: the first that it meets."""
+
+    def __init__(self) -> None:
+        self.subject = speller(subject_digest)
+        self.species, self.sensor, self.split = speller(), speller(), speller()
+
+    def of(self, entry: Entry) -> dict[str, Any]:
+        return {name: spell(getattr(entry, name)) for name, spell in vars(self).items()}
 
 
 def each_once(entries: Sequence[Entry]) -> list[Entry]:
     """A file counts once in a split, by however many rows and links it was reached."""
     first: dict[str, Entry] = {}
     kept: dict[tuple[Path, str], Entry] = {}
-    spelled = spellings(entries)
+    spelled = Spellings()
     for entry in entries:
         earlier = first.setdefault(os.path.realpath(entry.path), entry)
         if earlier.attack != entry.attack:
             raise IrispadError(f"{entry.path} is listed both as bona fide and as an attack")
-        same = replace(entry, path=earlier.path, **spelled(entry))
+        same = replace(entry, path=earlier.path, **spelled.of(entry))
         kept.setdefault((same.path, same.split), entry if same == entry else same)
     return list(kept.values())
 

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,25 +24,30 @@ _ONE_IS_ATTACK = {"0": False, "1": True}
 _PATH = {"path", "filename"}
 _FORMULA = re.compile(r"\s*[=+@-]")
 
+_REMEMBERED = 4096  # words: a column repeats the same few
+
 _Item = TypeVar("_Item")
 
 
+@lru_cache(_REMEMBERED)
 def word(text: str) -> str:
     """`Bona Fide`, `bona-fide` and `bona_fide` are one word. -1 is not 1."""
     return re.sub(r"[\s_]|(?<=\w)-", "", composed(text)).lower()
 
 
+@lru_cache(_REMEMBERED)
 def group_key(name: str) -> str:
     """`Textured lens` and `textured_lens` name one group."""
     return re.sub(r"[\s_-]+", " ", composed(name)).casefold()
 
 
-def unified(names: Iterable[str], key: Callable[[str], object] = group_key) -> dict[str, str]:
-    """Names with the same `key` are all spelled as the first was."""
+def speller(key: Callable[[str], object] = group_key) -> Callable[[str], str]:
+    """Spells all names that have the same `key` as it met the first of them."""
     first: dict[object, str] = {}
-    return {name: first.setdefault(key(name), composed(name)) for name in dict.fromkeys(names)}
+    return cache(lambda name: first.setdefault(key(name), composed(name)))
 
 
+@lru_cache(_REMEMBERED)
 def species_named_by(label: str) -> str:
     """`textured` or `print` says what an attack is."""
     return "" if word(label) in IS_ATTACK or label.lstrip("+-").isdecimal() else label
@@ -96,13 +102,14 @@ def read_table(
     lines = _lines(path)
     start, delimiter, columns = _layout(path, lines, needed, dialect, headerless)
     rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    places = [(name, place) for place, names in enumerate(columns) for name in names]
     items = []
     try:
         for row in rows:
-            cells = [_as_written(cell.strip()) for cell in row]
+            cells = [_as_written(cell) if "'" in cell else cell.strip() for cell in row]
             if any(cells[len(columns) :]):
                 raise ValueError("it has more cells than the header")
-            named = {name: cell for names, cell in zip(columns, cells, strict=False) for name in names}
+            named = {name: cells[place] for name, place in places if place < len(cells)}
             if any(cells) and (item := read(named)) is not None:
                 items.append(item)
     except (ValueError, csv.Error) as error:
@@ -185,4 +192,5 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def _as_written(cell: str) -> str:
     """Without the apostrophe that `write_table` gave it."""
+    cell = cell.strip()
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

@@ -12,6 +12,7 @@ from appliance.analysis.extractors import Tensors, region_inputs
 from appliance.analysis.locators import open_locator
 from appliance.core.arrays import Array
 from appliance.errors import IrispadError
+from appliance.evaluation.trials import THRESHOLD
 from appliance.learning.commissioning.data import Subject, survey
 from appliance.model.manifest import VggSpec
 from appliance.model.model import Model
@@ -79,11 +80,11 @@ class Agreement:
 
     @property
     def changed(self) -> Array:
-        return (self.other.scores < 0.5) != (self.reference.scores < 0.5)
+        return (self.other.scores < THRESHOLD) != (self.reference.scores < THRESHOLD)
 
     @property
     def holds(self) -> bool:
-        tied = np.abs(self.reference.scores - 0.5) <= _TIE
+        tied = np.abs(self.reference.scores - THRESHOLD) <= _TIE
         return bool((self.drift <= MOST_DRIFT).all() and not (self.changed & ~tied).any())
 
     def __str__(self) -> str:

@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from appliance.errors import IrispadError
+from appliance.evaluation.caveats import Caveat
 from appliance.evaluation.metrics import Metrics, Rate
 from appliance.evaluation.resampling import Metric, Resampling
-from appliance.evaluation.results import Caveat, Results
+from appliance.evaluation.results import Results
 from appliance.evaluation.trials import Trial
 
 _Picture = tuple[str, int, int]  # a path, a frame, and which of the tests that it served
@@ -62,9 +63,8 @@ class Comparison:
         rows = {}
         for label in each_rates[0]:
             rates = [each[label] for each in each_rates]
-            totals = " or ".join(
-                dict.fromkeys(str(rate.total) for rate in rates)
-            )  # the worst species may differ
+            # Each system may have another worst species, with another count.
+            totals = " or ".join(dict.fromkeys(str(rate.total) for rate in rates))
             rows[label] = [totals, *(f"{rate.rate:.2%} ({rate.errors})" for rate in rates)]
         summaries = [each.metrics.summaries for each in self.systems]
         return rows | {label: ["", *(each[label] for each in summaries)] for label in summaries[0]}
@@ -175,11 +175,9 @@ def _described_alike(key: _Picture, trials: Sequence[Trial]) -> list[Trial]:
             f"{_named(key)} is an attack for one system, and bona fide for another",
             "Test them on the same images. Files without paths must list them in the same order",
         )
-    about = {
-        field: next(filter(None, (getattr(trial, field) for trial in trials)), "")
-        for field in ("species", "subject")
-    }
-    return [msgspec.structs.replace(trial, **about) for trial in trials]
+    species = next((trial.species for trial in trials if trial.species), "")
+    subject = next((trial.subject for trial in trials if trial.subject), "")
+    return [msgspec.structs.replace(trial, species=species, subject=subject) for trial in trials]
 
 
 def _named(key: _Picture) -> str:

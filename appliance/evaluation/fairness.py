@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from appliance.datasets.lists import Entry
 from appliance.errors import IrispadError
-from appliance.evaluation.results import Caveat
+from appliance.evaluation.caveats import Caveat
 from appliance.model.fingerprints import Fingerprints
 
 

@@ -1,18 +1,15 @@
 """The metrics of ISO/IEC 30107-3. No response stops an attack and rejects a bona fide eye."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
-from scipy.stats import beta
+from scipy.special import betaincinv
 
-from appliance.core.arrays import Array
 from appliance.datasets.splits import UNNAMED
-from appliance.evaluation.trials import Trial
-
-THRESHOLD = 0.5
+from appliance.evaluation.curves import SILENT, Curve, ranks_of
+from appliance.evaluation.trials import THRESHOLD, Trial
 
 
 class Rate(Struct, frozen=True):
@@ -22,16 +19,12 @@ class Rate(Struct, frozen=True):
     interval: tuple[float, float]  # 95%
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], is_error: Callable[[Trial], bool]) -> "Rate | None":
-        """Clopper and Pearson's interval. The frames of one file are taken to rise and fall together."""
-        if not trials:
-            return None
-        errors, sizes = sum(map(is_error, trials)), Counter(trial.path for trial in trials).values()
-        worth = len(trials) ** 2 / sum(size**2 for size in sizes)  # Kish's effective sample size
-        bad = worth * errors / len(trials)
-        low = float(beta.ppf(0.025, bad, worth - bad + 1)) if errors else 0.0
-        high = float(beta.ppf(0.975, bad + 1, worth - bad)) if errors < len(trials) else 1.0
-        return cls(errors, len(trials), errors / len(trials), (low, high))
+    def of(cls, errors: int, total: int, worth: float) -> "Rate":
+        """Clopper and Pearson's interval, for trials that are `worth` that many independent ones."""
+        bad = worth * errors / total
+        low = float(betaincinv(bad, worth - bad + 1, 0.025)) if errors else 0.0
+        high = float(betaincinv(bad + 1, worth - bad, 0.975)) if errors < total else 1.0
+        return cls(errors, total, errors / total, (low, high))
 
     def __str__(self) -> str:
         return f"{self.rate:.2%} ({self.errors} of {self.total})"
@@ -76,47 +69,6 @@ class Metrics(Struct, frozen=True, kw_only=True):
         }
 
 
-@dataclass(frozen=True)
-class Curve:
-    """Both error rates at every threshold, from one that stops everything to one that stops nothing."""
-
-    apcer: Array  # the thresholds run along the last axis, so one Curve can hold many
-    bpcer: Array
-
-    @classmethod
-    def of(cls, live: Sequence[Trial], attacks: Sequence[Trial]) -> "Curve":
-        levels, level = np.unique(ranks_of([*live, *attacks]), return_inverse=True)
-        return cls.of_counts(
-            *(np.bincount(side, minlength=len(levels)) for side in np.split(level, [len(live)]))
-        )
-
-    @classmethod
-    def of_counts(cls, live: Array, attacks: Array) -> "Curve":
-        """From how many of each class got each score, the lowest first."""
-        lives, fakes = (np.insert(np.cumsum(side, axis=-1), 0, 0, axis=-1) for side in (live, attacks))
-        return cls(fakes / fakes[..., -1:], 1 - lives / lives[..., -1:])
-
-    @property
-    def auroc(self) -> Array:
-        return 1 - (np.diff(self.apcer) * (self.bpcer[..., 1:] + self.bpcer[..., :-1])).sum(axis=-1) / 2
-
-    @property
-    def eer(self) -> Array:
-        """Between the two thresholds where the rates cross."""
-        after = (self.apcer >= self.bpcer).argmax(axis=-1)[..., None]
-        (apcer0, apcer1), (bpcer0, bpcer1) = (
-            [np.take_along_axis(rate, at, axis=-1)[..., 0] for at in (after - 1, after)]
-            for rate in (self.apcer, self.bpcer)
-        )
-        before, beyond = bpcer0 - apcer0, apcer1 - bpcer1
-        return apcer1 - (apcer1 - apcer0) * beyond / (before + beyond)
-
-
-def ranks_of(trials: Sequence[Trial]) -> Array:
-    """Their scores. No response ranks above them all, so it is stopped at every threshold."""
-    return np.array([2.0 if trial.score is None else trial.score for trial in trials])
-
-
 def by_class(trials: Sequence[Trial]) -> tuple[list[Trial], list[Trial]]:
     """The bona fide ones, and the attacks."""
     return [trial for trial in trials if not trial.attack], [trial for trial in trials if trial.attack]
@@ -131,30 +83,24 @@ def grouped(trials: Sequence[Trial], key: str) -> dict[str, list[Trial]]:
 
 def measure(trials: Sequence[Trial], threshold: float = THRESHOLD) -> Metrics:
     live, attacks = by_class(trials)
-    species = grouped(attacks, "species")
-
-    def wrong(trial: Trial) -> bool:
-        return trial.stopped(threshold) != trial.attack
-
-    def silent(trial: Trial) -> bool:
-        return trial.score is None
-
+    species = {name: _Group(each) for name, each in grouped(attacks, "species").items()}
+    bona_fide, pooled = (_Group(each) if each else None for each in (live, attacks))
     counts = Counts(
-        bpcer=Rate.of(live, wrong),
-        apcer_pooled=Rate.of(attacks, wrong),
-        apcer_by_species={name: rate for name, each in species.items() if (rate := Rate.of(each, wrong))},
-        bpnrr=Rate.of(live, silent),
-        apnrr=Rate.of(attacks, silent),
-        apnrr_by_species={name: rate for name, each in species.items() if (rate := Rate.of(each, silent))},
+        bpcer=bona_fide.stopped(threshold) if bona_fide else None,
+        apcer_pooled=pooled.passed(threshold) if pooled else None,
+        apcer_by_species={name: each.passed(threshold) for name, each in species.items()},
+        bpnrr=bona_fide.stopped(SILENT) if bona_fide else None,
+        apnrr=pooled.stopped(SILENT) if pooled else None,
+        apnrr_by_species={name: each.stopped(SILENT) for name, each in species.items()},
     )
     by_species = {name: rate.rate for name, rate in counts.apcer_by_species.items()}
     ranked = {}
-    if live and attacks:
-        pooled = Curve.of(live, attacks)
-        ranked = {"eer": float(pooled.eer), "auroc": float(pooled.auroc)} | {
-            f"bpcer{one_in}": max(_bpcer_where(live, each, 1 / one_in) for each in species.values())
-            for one_in in (10, 20, 100)
-        }
+    if bona_fide and pooled:
+        curve = Curve.of(live, attacks)
+        ranked = {"eer": float(curve.eer), "auroc": float(curve.auroc)}
+        for one_in in (10, 20, 100):
+            highest = min(each.ranks[len(each.ranks) // one_in] for each in species.values())
+            ranked[f"bpcer{one_in}"] = bona_fide.stopped(highest).rate
     return Metrics(
         bpcer=_fraction(counts.bpcer),
         apcer=max(by_species.values(), default=None),
@@ -172,10 +118,19 @@ def measure(trials: Sequence[Trial], threshold: float = THRESHOLD) -> Metrics:
     )
 
 
-def _bpcer_where(live: Sequence[Trial], attacks: Sequence[Trial], apcer: float) -> float:
-    curve = Curve.of(live, attacks)
-    silent = np.mean([trial.score is None for trial in live])  # no threshold lets these in
-    return float(max(curve.bpcer[curve.apcer <= apcer + 1e-12].min(), silent))
+class _Group:
+    """Trials of one class. The frames of one file are taken to rise and fall together."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self.ranks = np.sort(ranks_of(trials))
+        sizes = Counter([trial.path for trial in trials]).values()
+        self._worth = len(trials) ** 2 / sum(size**2 for size in sizes)  # Kish's effective sample size
+
+    def passed(self, threshold: float) -> Rate:
+        return Rate.of(int((self.ranks < threshold).sum()), len(self.ranks), self._worth)
+
+    def stopped(self, threshold: float) -> Rate:
+        return Rate.of(int((self.ranks >= threshold).sum()), len(self.ranks), self._worth)
 
 
 def _fraction(rate: Rate | None) -> float | None:

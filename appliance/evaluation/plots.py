@@ -9,11 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from appliance.core.arrays import Array
 from appliance.evaluation.comparison import Difference
-from appliance.evaluation.metrics import Curve, Metrics
+from appliance.evaluation.curves import Curve
+from appliance.evaluation.metrics import Metrics
 from appliance.evaluation.trials import Trial
 
 _TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5])
@@ -30,7 +31,7 @@ def det(curves: Mapping[str, Curve], points: Sequence[Metrics], threshold: float
     """
 
     def deviates(rates: object) -> Array:
-        return norm.ppf(np.clip(np.asarray(rates, float), 1.1 * _EDGES[0], 0.9999))
+        return ndtri(np.clip(np.asarray(rates, float), 1.1 * _EDGES[0], 0.9999))
 
     axes = _axes("APCER: attacks that pass", "BPCER: bona fide eyes that are stopped")
     styles = itertools.chain([(_INK, "-")], zip(itertools.cycle(_COLOURS), itertools.cycle(_DASHES)))
@@ -41,8 +42,8 @@ def det(curves: Mapping[str, Curve], points: Sequence[Metrics], threshold: float
             axes.scatter(*deviates(point), color=colour, clip_on=False, zorder=3)
     axes.plot([], [], "o", color=_INK, label=f"threshold {threshold:g}")
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(norm.ppf(_TICKS), [f"{100 * tick:g}%" for tick in _TICKS])
-    axes.set(xlim=norm.ppf(_EDGES), ylim=norm.ppf(_EDGES))
+        axis.set_ticks(ndtri(_TICKS), [f"{100 * tick:g}%" for tick in _TICKS])
+    axes.set(xlim=ndtri(_EDGES), ylim=ndtri(_EDGES))
     return _picture(_with_legend(axes))
 
 
@@ -96,9 +97,8 @@ def _axes(x: str, y: str, height: float = 4.4) -> Axes:
 
 def _with_legend(axes: Axes) -> Axes:
     artists = [*axes.patches, *axes.lines]
-    labels = [
-        f" {_printable(str(each.get_label()))}" for each in artists
-    ]  # one that starts with _ would be hidden
+    # A label that starts with _ would be hidden.
+    labels = [f" {_printable(str(each.get_label()))}" for each in artists]
     for text in axes.legend(artists, labels, fontsize=9, edgecolor="none").get_texts():
         text.set_parse_math(False)
     return axes

@@ -8,7 +8,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from appliance.evaluation import plots
 from appliance.evaluation.comparison import Comparison
-from appliance.evaluation.metrics import Curve, by_class, grouped
+from appliance.evaluation.curves import Curve
+from appliance.evaluation.metrics import by_class, grouped
 from appliance.evaluation.results import GROUP_COLUMNS, Results, group_row
 from appliance.evaluation.trials import Trial
 

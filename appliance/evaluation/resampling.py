@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.stats import norm, t
+from scipy.special import ndtr, stdtrit
 
 from appliance.core.arrays import Array
 from appliance.datasets.splits import UNNAMED
-from appliance.evaluation.metrics import Curve, ranks_of
+from appliance.evaluation.curves import SILENT, Curve, ranks_of, steps_of
 from appliance.evaluation.trials import Trial
 
 Metric = tuple[str, str | None]  # as `Metrics` names it, and a species or None
@@ -46,7 +46,7 @@ class Resampling:
             subjects, interval = self._subjects_of(metric), None
             if subjects > 1:
                 # Plain percentiles are too narrow for few subjects. Hesterberg's expansion widens them.
-                tail = norm.cdf(np.sqrt(subjects / (subjects - 1)) * t.ppf(0.025, subjects - 1))
+                tail = ndtr(np.sqrt(subjects / (subjects - 1)) * stdtrit(subjects - 1, 0.025))
                 drawn = self._drawn[system][metric] - self._drawn[baseline][metric]
                 low, high = np.nanquantile(drawn, [tail, 1 - tail]).round(12).tolist()
                 interval = (low, high)
@@ -69,7 +69,7 @@ class Resampling:
             ~self._attack,
             self._attack,
             (ranks >= threshold) != self._attack,
-            ranks > 1,
+            ranks == SILENT,
         )
         shares: dict[Metric, tuple[Array, Array]] = {
             ("bpcer", None): (wrong, live),
@@ -86,13 +86,13 @@ class Resampling:
                 [among for _, among in shares.values()],
             )
         )
-        level = np.unique(ranks, return_inverse=True)[1]
-        by_level = [csr_array((side.astype(float), (self._subject, level))) for side in (live, attack)]
+        step = steps_of(ranks, attack)
+        by_step = [csr_array((side.astype(float), (self._subject, step))) for side in (live, attack)]
 
         def measure(times: Array) -> dict[Metric, Array]:
             with np.errstate(invalid="ignore"):  # a draw that lacks a class gives NaN, and is left out
                 rates = dict(zip(shares, ((times @ errors) / (times @ totals)).T, strict=True))
-                curves = Curve.of_counts(*(times @ each for each in by_level))
+                curves = Curve.of_counts(*(times @ each for each in by_step))
                 found: dict[Metric, Array] = {
                     key: rates.pop(key) for key in [("bpcer", None)] if key in rates
                 }

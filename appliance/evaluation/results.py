@@ -1,39 +1,16 @@
-"""One evaluation: its trials, their metrics, and whatever a reader must know to trust them."""
+"""One evaluation: its trials, their metrics and their caveats."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from functools import cached_property
 
 from msgspec.structs import asdict
 
 from appliance.datasets.lists import is_for_fitting
-from appliance.evaluation.metrics import THRESHOLD, Metrics, Rate, grouped, measure
+from appliance.evaluation.caveats import Caveat
+from appliance.evaluation.metrics import Metrics, Rate, grouped, measure
 from appliance.evaluation.presentations import Door
-from appliance.evaluation.trials import Trial
-
-
-class Caveat(str, Enum):
-    """What a reader must know. Score files carry these by name, so that a report made later has them too."""
-
-    SUBJECT_OVERLAP = "Not subject-disjoint: people in this test were also in the training set."
-    UNNAMED_SUBJECTS = "Some files name no subject, so the same people may be in training and in this test."
-    NO_GATE = "The quality gate was off: an image was scored wherever it could be, unlike at a door."
-    NOT_COMMISSIONED = "This model is not commissioned: its threshold is uncalibrated, and it passes no eye."
-    UNKNOWN_TRAINING = "This model does not record its training images, so they may be in this test."
-    REPEATS = "Some pictures were listed more than once, and count once."
-    UNREADABLE = "Some files could not be read, and are in no rate."
-    UNUSED_SCORES = "Some scores in the file are for no image of this test, and are in no rate."
-    UNPAIRED = "Some files could not be read for one system, and are left out for all."
-    FEW_SUBJECTS = (
-        "Some differences rest on fewer than six subjects, which is too few to name a better system."
-    )
-    RESAMPLED_FILES = (
-        "Some images name no subject, so each file stood for one. The intervals may be too narrow."
-    )
-
-    def __str__(self) -> str:
-        return self.value
+from appliance.evaluation.trials import THRESHOLD, Trial
 
 
 @dataclass(frozen=True)
@@ -63,7 +40,10 @@ class Results:
         trials = [*self.trials, *(self.aside if key == "split" else ())]
         if not any(getattr(trial, key) for trial in trials):
             return {}
-        return {name: measure(each, self.threshold) for name, each in grouped(trials, key).items()}
+        groups = grouped(trials, key)
+        if len(groups) == 1 and not self.aside:
+            return dict.fromkeys(groups, self.metrics)
+        return {name: measure(each, self.threshold) for name, each in groups.items()}
 
     @property
     def rates(self) -> dict[str, Rate]:

@@ -16,8 +16,9 @@ from appliance.datasets.samples import Sample, distinct
 from appliance.datasets.splits import Split, given_splits, in_splits, trains
 from appliance.errors import IrispadError
 from appliance.evaluation import protocols
+from appliance.evaluation.caveats import Caveat
 from appliance.evaluation.experiment import Experiment
-from appliance.evaluation.results import Caveat, Results
+from appliance.evaluation.results import Results
 from appliance.evaluation.score_files import write_scores
 from appliance.learning.methods.method import Findings
 from appliance.learning.methods.options import Options

@@ -4,12 +4,10 @@ import itertools
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePosixPath
-
-from msgspec.structs import replace
+from pathlib import Path
 
 from appliance.core.files import composed, text_of
-from appliance.datasets.lists import Entry, spellings
+from appliance.datasets.lists import Entry, Spellings
 from appliance.datasets.tables import (
     IS_ATTACK,
     Dialect,
@@ -21,25 +19,24 @@ from appliance.datasets.tables import (
     write_table,
 )
 from appliance.errors import IrispadError
-from appliance.evaluation.results import Caveat, Results
-from appliance.evaluation.trials import Trial
+from appliance.evaluation.caveats import Caveat, stamps_of
+from appliance.evaluation.results import Results
+from appliance.evaluation.trials import NO_RESPONSE, Trial
 from appliance.sources import recordings
 from appliance.sources.video import VIDEO_SUFFIXES
 
 _HEADER = ("path", "frame", "label", "species", "subject", "sensor", "split", "score", "reason")
-NO_RESPONSE = -1
 _SETTING = ("subject", "sensor", "split")
-_CLIPS = VIDEO_SUFFIXES | {recordings.SUFFIX}
+_CLIPS = (*VIDEO_SUFFIXES, recordings.SUFFIX)
 
 
 def write_scores(path: Path, results: Results) -> None:
     """Every row bears the caveats, so that they outlive sorting and filtering."""
-    caveats = [*results.caveats, *[Caveat.UNREADABLE] * bool(results.unreadable)]
-    names = " ".join(caveat.name.lower() for caveat in caveats)
+    stamps = stamps_of([*results.caveats, *[Caveat.UNREADABLE] * bool(results.unreadable)])
 
     def row(trial: Trial) -> list[object]:
         label = "attack" if trial.attack else "bona_fide"
-        return [*(label if column == "label" else getattr(trial, column) for column in _HEADER), names]
+        return [*(label if column == "label" else getattr(trial, column) for column in _HEADER), stamps]
 
     write_table(path, (*_HEADER, "stamps"), map(row, [*results.trials, *results.aside]))
 
@@ -49,7 +46,7 @@ class _Rows:
 
     def __init__(self) -> None:
         self._stamps: set[str] = set()
-        self._outcomes: dict[tuple[str, ...], tuple[object, ...]] = {}
+        self._outcomes: dict[tuple[object, ...], tuple[object, ...]] = {}
 
     @property
     def caveats(self) -> list[Caveat]:
@@ -59,9 +56,9 @@ class _Rows:
         """Rows that name no picture, or a video but no frame, cannot be told from repeats."""
         self._stamps.update(row.get("stamps", "").upper().split())
         name = row.get("path", "")
-        if not name or (not row.get("frame") and PurePosixPath(name).suffix.lower() in _CLIPS):
+        if not name or (not row.get("frame") and name.lower().endswith(_CLIPS)):
             return True
-        key = (_tidy(name), str(_frame(row)), *(group_key(row.get(each, "")) for each in _SETTING))
+        key = (_tidy(name), _frame(row), *[group_key(row.get(each, "")) for each in _SETTING])
         if key not in self._outcomes:
             self._outcomes[key] = outcome
             return True
@@ -75,7 +72,7 @@ class _Rows:
 
 
 def read_scores(path: Path, dialect: Dialect) -> Results:
-    numbers, rows = itertools.count(1), _Rows()
+    numbers, rows, spelled = itertools.count(1), _Rows(), Spellings()
 
     def livdet_raw(cells: list[str]) -> list[set[str]] | None:
         known = len(cells) > 1 and word(cells[0]) in {"0", "1", *IS_ATTACK, *dialect.labels}
@@ -90,22 +87,23 @@ def read_scores(path: Path, dialect: Dialect) -> Results:
             raise ValueError(f"the score may be {row['score']}.{description}. Write it with a decimal point")
         if not rows.is_new(row, attack, score := _score(row)):
             return None
+        species = (row.get("species") or description or species_named_by(label)) if attack else ""
         return Trial(
             path=row.get("path") or f"row {number}",
             frame=_frame(row),
             attack=attack,
-            species=(row.get("species") or description or species_named_by(label)) if attack else "",
+            species=spelled.species(species),
+            subject=spelled.subject(row.get("subject", "")),
+            sensor=spelled.sensor(row.get("sensor", "")),
+            split=spelled.split(row.get("split", "")),
             score=score,
-            **{name: row.get(name, "") for name in (*_SETTING, "reason")},
+            reason=row.get("reason", ""),
         )
 
     if not (trials := read_table(path, ("label", "score"), dialect, livdet_raw, trial)):
         raise IrispadError(f"{path} holds no scores")
     dialect.check_labels_met()
-    spelled = spellings(trials)
-    return Results(
-        text_of(path.name), [replace(each, **spelled(each)) for each in trials], caveats=rows.caveats
-    )
+    return Results(text_of(path.name), trials, caveats=rows.caveats)
 
 
 def join_scores(path: Path, entries: Sequence[Entry]) -> Results:

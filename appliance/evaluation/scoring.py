@@ -18,8 +18,8 @@ from appliance.datasets.journal import NO_JOURNAL, Journal
 from appliance.datasets.lists import Entry
 from appliance.datasets.parallel import in_processes
 from appliance.errors import IrispadError
-from appliance.evaluation.metrics import THRESHOLD
 from appliance.evaluation.presentations import Wait, waits_in
+from appliance.evaluation.trials import THRESHOLD
 from appliance.model.fingerprints import image_digest
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
@@ -32,7 +32,7 @@ _Result = TypeVar("_Result")
 Task = Callable[[Entry, Analyser], _Result]
 
 
-class Scored(Struct, frozen=True, array_like=True):
+class Scored(Struct, frozen=True, array_like=True, gc=False):
     """One picture."""
 
     digest: int | None  # None where it shows nothing that a model could have been fitted on

@@ -13,13 +13,13 @@ from appliance.datasets.lists import Entry, is_for_fitting
 from appliance.datasets.splits import in_splits, splits_of
 from appliance.datasets.tables import PLAIN, Dialect
 from appliance.errors import IrispadError
+from appliance.evaluation.caveats import Caveat
 from appliance.evaluation.fairness import check_subjects, trained_on
-from appliance.evaluation.metrics import THRESHOLD
 from appliance.evaluation.presentations import Door
-from appliance.evaluation.results import Caveat, Results
+from appliance.evaluation.results import Results
 from appliance.evaluation.score_files import join_scores, read_scores
 from appliance.evaluation.scoring import Scoring
-from appliance.evaluation.trials import Trial
+from appliance.evaluation.trials import THRESHOLD, Trial
 from appliance.model.fingerprints import Fingerprints
 from appliance.model.folder import load_model
 from appliance.model.model import Model

@@ -5,8 +5,11 @@ from msgspec import Struct
 from appliance.core.files import text_of
 from appliance.datasets.lists import Entry
 
+THRESHOLD = 0.5  # a score from here up is an attack
+NO_RESPONSE = -1  # as a score file writes it
 
-class Trial(Struct, frozen=True, kw_only=True):
+
+class Trial(Struct, frozen=True, kw_only=True, gc=False):
     path: str  # frames of one file share it, and are not independent
     frame: int = 0
     attack: bool

@@ -13,9 +13,9 @@ from appliance.datasets.journal import own_journal
 from appliance.datasets.lists import MEDIA, Entry
 from appliance.datasets.tables import PLAIN, Dialect, Row, read_table, write_table
 from appliance.errors import IrispadError
-from appliance.evaluation.results import Caveat
-from appliance.evaluation.score_files import NO_RESPONSE
+from appliance.evaluation.caveats import Caveat, stamps_of
 from appliance.evaluation.scoring import Scored, Scoring
+from appliance.evaluation.trials import NO_RESPONSE
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.wire.decision import Reason
@@ -46,7 +46,7 @@ class ListScores:
     def write(self, path: Path) -> None:
         """In LivDet's format if the list was. That has one score for a file: its highest."""
         if self.listed[0].number is None:
-            stamps = " ".join(caveat.name.lower() for caveat in self.caveats)
+            stamps = stamps_of(self.caveats)
             rows = (
                 (name, frame, _highest(score), why, stamps) for name, frame, score, why in self.pictures()
             )

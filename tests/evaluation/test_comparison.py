@@ -5,8 +5,9 @@ import pytest
 from scipy.stats import norm
 
 from appliance.errors import IrispadError
+from appliance.evaluation.caveats import Caveat
 from appliance.evaluation.comparison import compare
-from appliance.evaluation.results import Caveat, Results
+from appliance.evaluation.results import Results
 from appliance.evaluation.trials import Trial
 from appliance.model.folder import STARTER
 from tests.evaluation.test_evaluate import Page

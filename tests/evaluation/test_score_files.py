@@ -6,7 +6,8 @@ import pytest
 from appliance.datasets.lists import Entry
 from appliance.datasets.tables import Dialect
 from appliance.errors import IrispadError
-from appliance.evaluation.results import Caveat, Results
+from appliance.evaluation.caveats import Caveat
+from appliance.evaluation.results import Results
 from appliance.evaluation.score_files import join_scores, read_scores, write_scores
 from appliance.evaluation.trials import Trial
 

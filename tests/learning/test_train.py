@@ -11,7 +11,7 @@ import pytest
 from appliance.client import Client
 from appliance.detector import Detector
 from appliance.errors import IrispadError
-from appliance.evaluation.results import Caveat
+from appliance.evaluation.caveats import Caveat
 from appliance.model.folder import load_model
 from appliance.sources.images import read_image
 from tests.service.rig import PATIENCE, worker

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from msgspec.structs import asdict
 
 from appliance.cli.display.commissioning import print_report
 from appliance.cli.display.output import complain, out, print_json
@@ -13,12 +12,10 @@ from appliance.cli.lists import Columns, Labels, Root, dialect_of
 from appliance.cli.options import Bits, Config, Force, Json, Seed, Sources, positive
 from appliance.cli.settings import read_settings
 from appliance.client import Client
-from appliance.core.files import text_of
 from appliance.core.terminal import err, plain, progress_bar
 from appliance.errors import IrispadError
-from appliance.learning.commissioning.subjects import read_subjects, subject_of
 from appliance.learning.targets import TARGET_BPCER
-from appliance.model.folder import STARTER, check_model_output, load_model, save_model
+from appliance.model.folder import STARTER
 from appliance.service.process import Stop
 from appliance.service.stream import judged_frames
 from appliance.sources.source import Picture
@@ -69,38 +66,35 @@ def commission(
     config: Config = None,
 ) -> None:
     """Fit a model to one camera, from live eyes alone. Real attacks are used where given."""
-    from appliance.learning.commissioning import fit as fitting  # scikit-learn stays out of the worker
+    # scikit-learn stays out of the worker.
+    from appliance.learning.commissioning.run import commission_into
+    from appliance.learning.commissioning.subjects import subject_of
 
-    check_model_output(folder, force)
-    unreadable = []
-
-    def skipped(error: IrispadError) -> None:
-        complain(str(error))
-        unreadable.append(text_of(str(error)))
-
-    dialect = dialect_of(column, label, root, read_settings(config, bits).camera)
-    subjects = read_subjects([Path(each) for each in sources if each != _STREAM], skipped, dialect)
-    volunteers = people * sources.count(_STREAM)
-    subjects += [
-        subject_of(f"person {number}", _from_stream(number, volunteers, seconds, source or ()))
-        for number in range(1, volunteers + 1)
-    ]
-    with progress_bar(animated=not volunteers) as progress:
-        model, report = fitting.commission(
-            subjects,
-            load_model(base or STARTER),
+    count = people * sources.count(_STREAM)
+    with progress_bar(animated=not count) as progress:
+        done = commission_into(
+            folder,
+            [Path(each) for each in sources if each != _STREAM],
+            dialect_of(column, label, root, read_settings(config, bits).camera),
+            base=base or STARTER,
+            life_cue=not no_life_cue,
+            force=force,
+            volunteers=[
+                subject_of(f"person {number}", _from_stream(number, count, seconds, source or ()))
+                for number in range(1, count + 1)
+            ],
+            skipped=complain,
             vouch=vouch or (),
             allow_thin=allow_thin,
             target_bpcer=target_bpcer,
             seed=seed,
             progress=progress,
         )
-    saved = save_model(model.needing_life(not no_life_cue), folder, force)
     if json:
-        print_json({"model": saved.id, **asdict(report), "unreadable": unreadable})
+        print_json(done.as_json())
     else:
-        print_report(report, len(unreadable))
-        out.print(f"\nWrote model {saved.id} to {plain(folder)}")
+        print_report(done.report, len(done.unreadable))
+        out.print(f"\nWrote model {done.model_id} to {plain(folder)}")
 
 
 def _from_stream(number: int, count: int, seconds: float, sources: Collection[str]) -> Iterator[Picture]:

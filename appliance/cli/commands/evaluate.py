@@ -1,4 +1,3 @@
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +8,9 @@ from appliance.cli.display.results import print_comparison, print_results, repor
 from appliance.cli.lists import DATASET_HELP, Columns, Labels, Root, dialect_of, read_datasets
 from appliance.cli.options import AllowSubjectOverlap, Bits, Cluster, Config, Force, Json, NoQualityGate
 from appliance.cli.settings import read_settings
-from appliance.core.outputs import check_output, staged
 from appliance.core.terminal import err, plain, progress_bar
-from appliance.errors import IrispadError, needs_extra
+from appliance.errors import IrispadError
+from appliance.evaluation.trials import THRESHOLD
 
 
 def evaluate(
@@ -24,7 +23,9 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="[NAME=]FILE", help="Another system's scores. Repeat it to compare."),
     ] = None,
-    threshold: Annotated[float, typer.Option(min=0, max=1, help="A score from here up is an attack.")] = 0.5,
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, help="A score from here up is an attack.")
+    ] = THRESHOLD,
     split: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Test on this split. Else on all but train and validation."),
@@ -47,9 +48,9 @@ def evaluate(
 ) -> None:
     """Measure or compare models, and other systems by their scores, after ISO/IEC 30107-3."""
     # scipy stays out of the worker.
-    from appliance.evaluation.comparison import compare
-    from appliance.evaluation.score_files import write_scores
-    from appliance.evaluation.systems import System, evaluate_systems, for_testing, names_of
+    from appliance.evaluation.comparison import Comparison
+    from appliance.evaluation.outputs import Outputs
+    from appliance.evaluation.systems import System, evaluate_systems, for_testing
 
     if not (datasets or scores):
         raise IrispadError("give either DATASET with --model, or --scores FILE")
@@ -58,17 +59,7 @@ def evaluate(
         *(System(path, True, name) for name, path in map(_named, model or ())),
         *(System(path, False, name) for name, path in map(_named, scores or ())),
     ] or [System(settings.model_dir(None), True)]
-    score_files = _score_files(save_scores, names_of(systems)) if save_scores else []
-    outputs = [*filter(None, [report]), *score_files]
-    paths = [path.resolve() for path in (*outputs, *(datasets or ()), *(each.path for each in systems))]
-    for path in outputs:
-        if paths.count(path.resolve()) > 1:
-            raise IrispadError(f"{path} is given twice", "Give each output a file of its own")
-        check_output(path, force)
-    if report:
-        with needs_extra("report"):
-            from appliance.evaluation.report import render
-
+    outputs = Outputs(systems, datasets or (), report, save_scores, force)
     dialect = dialect_of(column, label, root, settings.camera)
     entries = read_datasets(datasets, dialect) if datasets else []
     tested = entries and for_testing(entries, split or ())
@@ -87,22 +78,14 @@ def evaluate(
             cluster=cluster,
             progress=progress,
         )
-    for path, each in zip(score_files, results, strict=False):  # first, since a comparison may be refused
-        with staged(path, force) as draft:
-            write_scores(draft, each)
-    comparison = compare(results) if len(results) > 1 else None
-    outcome = comparison or results[0]
-    if report:
-        with staged(report, force) as draft:
-            draft.write_text(render(outcome), encoding="utf-8")
-
+    outcome = outputs.write(results)
     if json:
         print_json(outcome.as_json())
-    elif comparison:
-        print_comparison(comparison)
+    elif isinstance(outcome, Comparison):
+        print_comparison(outcome)
     else:
-        print_results(results[0])
-    for path in outputs:
+        print_results(outcome)
+    for path in outputs.paths:
         err.print(f"Wrote {plain(path)}")
     report_unreadable(outcome.unreadable)
     raise typer.Exit(2 if outcome.unreadable else 0)
@@ -112,9 +95,3 @@ def _named(given: str) -> tuple[str, Path]:
     """A path that exists may have an = of its own."""
     name, _, path = given.partition("=")
     return (name, Path(path).expanduser()) if path and not Path(given).exists() else ("", Path(given))
-
-
-def _score_files(path: Path, names: list[str]) -> list[Path]:
-    if len(names) == 1:
-        return [path]
-    return [path.with_stem("-".join([path.stem, *re.findall(r"\w+", name)])) for name in names]

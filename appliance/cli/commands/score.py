@@ -11,6 +11,7 @@ from appliance.cli.settings import read_settings
 from appliance.core.outputs import check_output, staged
 from appliance.core.terminal import plain, progress_bar
 from appliance.errors import IrispadError
+from appliance.evaluation.trials import THRESHOLD
 from appliance.model.folder import load_model
 
 
@@ -29,7 +30,7 @@ def score(
     config: Config = None,
 ) -> None:
     """Score images that have no labels. After a kill, the same command goes on where it was."""
-    from appliance.evaluation.unlabelled import read_unlabelled, score_list  # scipy stays out of the worker
+    from appliance.evaluation.unlabelled import read_unlabelled, score_list  # joblib stays out of the worker
 
     if output.resolve() == images.resolve():
         raise IrispadError(f"{output} is given twice", "Give the output a file of its own")
@@ -48,7 +49,7 @@ def score(
     with staged(output, force) as draft:
         scores.write(draft)
     outcomes = [score for _, _, score, _ in scores.pictures()]
-    attacks, silent = sum((each or 0) >= 0.5 for each in outcomes), outcomes.count(None)
+    attacks, silent = sum((each or 0) >= THRESHOLD for each in outcomes), outcomes.count(None)
     out.print(
         f"Wrote {plain(output)}: {len(outcomes)} images, {attacks} attacks, {silent} without a response."
     )

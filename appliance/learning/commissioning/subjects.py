@@ -8,7 +8,7 @@ from pathlib import Path
 
 from appliance.core.arrays import Image
 from appliance.core.files import text_of
-from appliance.datasets.lists import Entry, read_entries, spellings
+from appliance.datasets.lists import Entry, Spellings, read_entries
 from appliance.datasets.tables import PLAIN, Dialect
 from appliance.datasets.unlit import UnlitFrames
 from appliance.errors import IrispadError
@@ -31,9 +31,9 @@ def read_subjects(
 def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError], None]) -> list[Subject]:
     labels: dict[Path, bool] = {}
     files: dict[tuple[bool, str, str], list[Entry]] = defaultdict(list)
-    spelled = spellings([entry for _, entry in entries])
+    spelled = Spellings()
     for source, listed in entries:
-        entry = replace(listed, **spelled(listed))
+        entry = replace(listed, **spelled.of(listed))
         path = entry.path.resolve()
         if path not in labels:  # a file given twice is not two people
             labels[path] = entry.attack
