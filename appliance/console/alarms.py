@@ -26,7 +26,7 @@ class Alarm(Struct, frozen=True):
 
 
 def alarms_of(status: Status | None, model: Installed | None) -> Iterator[Alarm]:
-    """Their words hold still, since a screen reader reads every change aloud."""
+    """Their text has no running numbers, since a screen reader reads every change aloud."""
     if status is None:
         yield Alarm("bad", "The worker does not answer, so no eye can pass. Run irispad doctor.")
         return

@@ -70,7 +70,7 @@ class Commissioning:
             self._recordings.add(judged)
 
     def tick(self) -> None:
-        """Ends what has had its time."""
+        """Ends a recording that is complete, and a commissioning that was abandoned."""
         with self._noting():
             if self._recordings.current and self._recordings.current.is_due:
                 self._recordings.end()
@@ -79,7 +79,7 @@ class Commissioning:
                 self._finish(f"Nothing was done for {PATIENCE // 3600} hours.")
 
     def act(self, action: actions.Action) -> None:
-        """One that does not belong to this step came twice, or from a page that is behind. It is ignored."""
+        """Ignores an action that this step does not allow: it came twice, or from a page that is behind."""
         with self._noting():
             if action.__struct_config__.tag in _ALLOWED.get(self._step, ()):
                 self.acted_at, self._notice = time.monotonic(), None

@@ -22,7 +22,7 @@ _PRESENTATIONS_KEPT = 8
 
 
 def camera_of(message: Decision | SourceStatus | DriftStatus | AuditedPresentation) -> str:
-    """The name that the page knows its source by. A camera and requests of one name are two."""
+    """The page's name for its source. A camera and requests are kept apart, even under one name."""
     return f"{message.source} (by request)" if message.requested else message.source
 
 
@@ -43,9 +43,8 @@ class Feed:
         self.lock = Lock()
         self.status: Status | None = None
         self.cameras: dict[str, Camera] = {}
-        self.presentations: deque[tuple[float, AuditedPresentation]] = deque(
-            maxlen=_PRESENTATIONS_KEPT
-        )  # with when each ended
+        # The newest first, each with the time that it ended.
+        self.presentations: deque[tuple[float, AuditedPresentation]] = deque(maxlen=_PRESENTATIONS_KEPT)
         self._audit = Audit(lambda entry: self.presentations.appendleft((time.monotonic(), entry)))
         self._run_dir, self._listener, self._stop = run_dir, listener, Stop()
         self._thread = Thread(target=self._follow, daemon=True)

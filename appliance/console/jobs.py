@@ -37,7 +37,7 @@ class Job:
 
     def cancel(self) -> None:
         self._cancelled = True
-        self._process.terminate()  # which a switch of models puts off until it is whole
+        self._process.terminate()  # a switch of models ignores this, and finishes first
         self._process.join()
 
     def _listen(self, pipe: Connection, heard: Callable[[Any], None], ended: Callable[[Any], None]) -> None:

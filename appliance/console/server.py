@@ -46,7 +46,7 @@ class Server:
             self._socket = socket.create_server(("127.0.0.1", port))
         except OSError as error:
             raise IrispadError(
-                f"cannot listen on port {port}: {error.strerror}", "Give another --port"
+                f"cannot listen on port {port}: {error.strerror}", "Give another with `port=N`"
             ) from error
         self._token = secrets.token_urlsafe(24)
         self.port = self._socket.getsockname()[1]

@@ -38,7 +38,7 @@ class Activation:
 
 
 def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) -> Activation:
-    """None goes back to the previous model.
+    """With no `folder`, it goes back to the previous model.
 
     The worker takes the model up before the link moves, so a restart never meets one that was refused.
     """
@@ -64,7 +64,7 @@ def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) 
 
 
 def _switch(store: Store, model: Model, worker: Client | None, running: Path | None) -> None:
-    """All is written before the worker is asked, but for one rename. If that fails, the worker goes back."""
+    """Only one rename is left for after the worker has switched. If that fails, the worker switches back."""
     earlier = list(filter(None, (running, store.linked("current"))))
     place, previous, switched = store.add(model), _another(earlier, model), False
     try:

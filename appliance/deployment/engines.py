@@ -31,7 +31,7 @@ _SIMULATED = 50
 
 
 def has_engines(model: Model, precision: Precision) -> bool:
-    """That load, and give the known answers."""
+    """Whether it has engines that load, and give the known answers."""
     try:
         Analyser(model, RuntimeSettings("tensorrt", precision)).close()
     except IrispadError:

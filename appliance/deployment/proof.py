@@ -25,7 +25,7 @@ from appliance.simulation.labelled import LabelledImage
 
 @dataclass(frozen=True)
 class Proof:
-    """Of one stage."""
+    """How one stage, the network or the locator, compares on the two back ends."""
 
     stage: str
     finding: str
@@ -36,7 +36,7 @@ class Proof:
 
 @dataclass(frozen=True)
 class Engines:
-    """One for each of a model's networks."""
+    """An engine for each of a model's networks."""
 
     model: Model
     gpu: Gpu

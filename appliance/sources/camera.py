@@ -59,7 +59,7 @@ def device_path(text: str) -> Path:
 
 
 def open_camera(text: str, settings: CameraSettings) -> Source:
-    """It is opened as its first picture is asked for. Its pictures end only in an error."""
+    """The device opens when the first picture is asked for. The pictures end only in an error."""
     open_reader: Callable[[CameraSettings], Reader] = (
         partial(PipelineReader, text.removeprefix(PIPELINE))
         if text.startswith(PIPELINE)

@@ -39,7 +39,7 @@ class FreezeDetector:
 class DriverClock:
     """After a pause, the driver's buffers hold old pictures, which must not be sent as new ones.
 
-    Drivers stamp on clocks of their own, so a picture's age is its lag beyond the least of late.
+    Drivers stamp on clocks of their own, so a picture's age is its lag less the smallest recent lag.
     """
 
     def __init__(self) -> None:

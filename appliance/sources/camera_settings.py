@@ -37,7 +37,7 @@ class View(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 class CameraSettings(View, frozen=True, kw_only=True):
-    """What is left open is taken from the camera's best mode. Controls keep their values."""
+    """What is not set comes from the camera's best mode. A control that is not set keeps its value."""
 
     device: str | _Level | None = None  # for a `capture` that is given no SOURCE
     format: Annotated[str, Meta(pattern="^[A-Za-z0-9]{3,4}$")] | None = None  # V4L2's four-character code

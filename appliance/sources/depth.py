@@ -15,7 +15,7 @@ _LOOK_AHEAD = 64  # pictures
 def bits_in_use(grey: Array, least: int = 8) -> int:
     if grey.max() < 2**least:
         return least
-    # A glint outlasts the median. A hot pixel, a bad column and a first row of metadata do not.
+    # The median filter keeps a glint, and removes a hot pixel, a bad column or a first row of metadata.
     peak = cv2.medianBlur(np.ascontiguousarray(grey), 3)[1:-1, 1:-1].max(initial=0)
     return next(bits for bits in (least, *_DEPTHS) if peak < 2**bits)
 

@@ -46,7 +46,7 @@ def stills_in(folder: Path) -> list[Path]:
 
 
 def pictures_in(path: Path, camera: CameraSettings = AS_SAVED) -> Iterator[Picture]:
-    """Of one file. Here an unreadable one is an error."""
+    """The pictures of one file. An unreadable file is an error."""
     check_file(path)
     yield from _all_readable(open_path(path, camera=camera).pictures)
 

@@ -124,7 +124,7 @@ def _ends_early(container: "InputContainer", stream: "VideoStream", reached: flo
 
 
 def _grey(frame: "VideoFrame") -> Array:
-    """Only 16 bits leave it open how many are in use."""
+    """In 8 bits, except that 16-bit samples stay as they are: they may use only 10 or 12."""
     if frame.format.name == "gray":
         return frame.to_ndarray()
     if frame.format.components[0].bits != 16:

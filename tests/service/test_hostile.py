@@ -14,7 +14,8 @@ from appliance.wire.messages import CheckRequest, Reply, decode, encode
 from appliance.wire.sockets import DECISION, new_socket
 from tests.service.rig import EMPTY, LIVE, PATIENCE, PRINT, camera, worker
 from tests.support import frame, fresh
-from tools import stress
+from tools.trials.bench import Bench, bench
+from tools.trials.kills import kills
 
 ODD = [None, -1, 2**63, 1e300, float("nan"), "", "x" * 300, b"", [], {}, True, 4097, "fault", "reload"]
 
@@ -93,14 +94,14 @@ def test_a_restart_of_the_worker_gives_a_print_no_new_try(run_dir, model_dir):
 
 
 def test_a_flooding_camera_gets_no_more_turns_than_a_calm_one(rig, run_dir, model_dir, tmp_path):
-    with stress.Bench(tmp_path, model_dir, [LIVE]).feeding("flood", 1000), camera(run_dir):
+    with Bench(tmp_path, model_dir, [LIVE]).feeding("flood", 1000), camera(run_dir):
         decisions = Client(patience=PATIENCE).decisions()
         calm = list(itertools.islice((each.sequence for each in decisions if each.source == "left"), 40))
     assert len(calm) > 0.5 * (calm[-1] - calm[0]) > 10
 
 
 def test_the_flood_of_the_stress_tool_is_not_refused_as_repeats(rig, run_dir, model_dir, tmp_path):
-    with stress.Bench(tmp_path, model_dir, [LIVE]).feeding("flood", 1000):
+    with Bench(tmp_path, model_dir, [LIVE]).feeding("flood", 1000):
         decisions = list(itertools.islice(Client(patience=PATIENCE).decisions(), 40))
     reasons = {each.reason for each in decisions}
     assert None in reasons
@@ -109,8 +110,8 @@ def test_the_flood_of_the_stress_tool_is_not_refused_as_repeats(rig, run_dir, mo
 
 @pytest.mark.slow
 def test_random_kills_let_no_attack_and_nothing_stale_in(run_dir, model_dir):
-    with stress.bench(model_dir) as bench:
-        found = stress.kills(bench, 5)
+    with bench(model_dir) as made:
+        found = kills(made, 5)
     assert (found["accepted"]["attack"], found["accepted"]["stale"], found["accepted"]["eye"] > 0) == (
         0,
         0,

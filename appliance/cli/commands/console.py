@@ -8,6 +8,7 @@ import typer
 
 from appliance.cli.display.output import out
 from appliance.cli.options import Config
+from appliance.cli.replays import simulated
 from appliance.cli.settings import read_service_settings
 from appliance.core import places
 from appliance.core.terminal import err, plain
@@ -16,9 +17,7 @@ from appliance.runtime.choice import CPU, RuntimeSettings
 from appliance.service.capture import play
 from appliance.service.pipeline import child_process
 from appliance.service.process import in_background
-from appliance.simulation.clips import FPS, Stage
-from appliance.sources.source import Picture, Source
-from appliance.wire.frame import SIMULATOR
+from appliance.simulation.clips import Stage
 from appliance.wire.sockets import RunDir
 
 PORT = 8470
@@ -37,10 +36,7 @@ def simulated_console(port: int, seed: int) -> None:
     with tempfile.TemporaryDirectory(prefix="irispad-") as scratch:
         os.environ.update(IRISPAD_RUN_DIR=scratch, IRISPAD_STATE_DIR=scratch)
         run_dir, stage = RunDir.find(), Stage(seed)
-        source = Source(
-            "simulator",
-            (Picture(image, n, n / FPS, camera=SIMULATOR) for n, image in enumerate(stage.images())),
-        )
+        source = simulated(stage.images())
         with child_process(run_dir, "worker"), in_background(partial(play, lambda: source, run_dir)):
             _serve(port, Path(scratch), CPU, stage)
 

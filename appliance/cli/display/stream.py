@@ -22,7 +22,7 @@ _MARKS = {Verdict.BONA_FIDE: "+", Verdict.ATTACK: "x", Verdict.UNDECIDED: "."}
 _TRACE = 64
 _SILENT_AFTER = 1.0
 
-Truth = Callable[[int], str]
+Truth = Callable[[int], str]  # what the simulator shows in a frame, by its number
 
 
 def show(messages: Iterable[Decision | Status | None], as_json: bool, truth: Truth | None = None) -> Tally:
@@ -140,7 +140,7 @@ class _Panel:
         self._views: dict[str, _View] = {}
 
     def update(self, decision: Decision, truth: str | None) -> bool:
-        """Whether it is news."""
+        """Returns whether the decision differs enough from the last to get a line in the log."""
         view = self._views.get(decision.source)
         if view and decision.reason is Reason.UNLIT:  # or the display would flash with the lamp
             return False

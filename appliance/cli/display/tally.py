@@ -45,7 +45,7 @@ class Tally:
         return bool(self._verdicts)
 
     def drops(self) -> str:
-        """Since the first status, as the decisions are: the worker may have run for months."""
+        """Counted from the first status that we heard, since the worker may have run for months."""
         first, last = (
             Counter({**each.dropped, "lost": each.lost} if each else {})
             for each in (self._first, self.status)

@@ -53,9 +53,8 @@ class Controls:
         self._device = device
         self.by_name: dict[str, Control] = {}
         last = 0
-        with suppress(
-            OSError
-        ):  # a control that a USB camera fails to describe ends the list, not the capture
+        # A control that a USB camera fails to describe ends the list, not the capture.
+        with suppress(OSError):
             while True:
                 entry = device.call(
                     kernel.QUERY_EXT_CTRL, kernel.ControlEntry(last | kernel.CTRL_FLAG_NEXT_CTRL)

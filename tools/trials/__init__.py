@@ -1,0 +1,1 @@
+"""The trials that stress.py runs."""
