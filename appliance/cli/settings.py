@@ -1,5 +1,6 @@
 """The optional TOML file. Nothing in it can change a frame's verdict: that lives in the model."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -49,11 +50,15 @@ def read_settings(path: Path | None, bits: int | None = None) -> Settings:
     if bits:
         settings = replace(settings, camera=replace(settings.camera, bits=bits))
     if path and (folder := settings.evidence.folder):
-        evidence = replace(settings.evidence, folder=str(path.parent / Path(folder).expanduser()))
+        evidence = replace(settings.evidence, folder=_beside(path, folder))
         settings = replace(settings, evidence=evidence)
     if path and settings.model:
-        return replace(settings, model=str(path.parent / Path(settings.model).expanduser()))
+        return replace(settings, model=_beside(path, settings.model))
     return settings
+
+
+def _beside(file: Path, name: str) -> str:
+    return str(file.parent / os.path.expanduser(name))  # noqa: PTH111  (Path's raises on an unknown ~user)
 
 
 def read_service_settings(path: Path | None) -> Settings:

@@ -97,3 +97,12 @@ def test_no_library_starts_its_telemetry(tmp_path, live, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     assert "leans live" in irispad("check", live).stdout
     assert list(tmp_path.iterdir()) == [live]
+
+
+def test_its_own_pictures_in_the_folder_are_not_judged_the_next_time(cli, model_dir, tmp_path, live):
+    namesake = write_image(tmp_path / "elsewhere/live_mask.bmp", LIVE)
+    write_image(tmp_path / "out/live.png#2#eye2.png", EMPTY)
+    outputs = ("--overlay", tmp_path / "out", "--save-boundaries", tmp_path / "out")
+    command = ("check", tmp_path, *outputs, "--model", model_dir, "--json", "--force")
+    for _ in range(2):
+        assert [each["path"] for each in cli(*command)] == [str(namesake), str(live)]

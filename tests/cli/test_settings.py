@@ -27,3 +27,8 @@ def test_a_mistake_is_an_error_that_names_it(tmp_path, content, cause):
     (tmp_path / "irispad.toml").write_bytes(content)
     with pytest.raises(IrispadError, match=cause):
         read_settings(tmp_path / "irispad.toml")
+
+
+def test_the_home_of_an_unknown_user_is_a_folder_like_any_other(tmp_path):
+    (tmp_path / "irispad.toml").write_text('model = "~no-such-user/door"')
+    assert read_settings(tmp_path / "irispad.toml").model == str(tmp_path / "~no-such-user/door")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from appliance.analysis.explanation import explain
-from appliance.cli.companions import Companions
+from appliance.cli.companions import CONTOURS, EXPLANATION, MASK, OVERLAY, Companions, Kind
 from appliance.cli.display.output import complain, describe, measurements, out, print_json
 from appliance.cli.display.overlay import overlay_png
 from appliance.cli.options import Bits, Config, Force, Json, ModelDir
@@ -56,12 +56,10 @@ def check(
 ) -> None:
     """Judge each eye in stills, or folders of them. Exit 0 if all are bona fide, else 1; 2 on an error."""
     settings, outcomes = read_settings(config, bits), Counter[Verdict | Reason]()
-    files = [file for path in images for file in (stills_in(path) if path.is_dir() else [path])]
-    given = Companions(files, boundaries, lambda image: image.stem, osiris.SUFFIX)
-    contours = Companions(files, save_boundaries, lambda image: image.stem, osiris.SUFFIX)
-    masks = Companions(files, save_boundaries, lambda image: image.stem, osiris.MASK_SUFFIX)
-    overlays = Companions(files, overlay, lambda image: image.name, ".png")
-    explanations = Companions(files, why, lambda image: image.name, ".explained.png")
+    files = _files(images, {OVERLAY: overlay, EXPLANATION: why, MASK: save_boundaries})
+    given, contours = Companions(files, boundaries, CONTOURS), Companions(files, save_boundaries, CONTOURS)
+    masks, overlays = Companions(files, save_boundaries, MASK), Companions(files, overlay, OVERLAY)
+    explanations = Companions(files, why, EXPLANATION)
     if {path.resolve() for path in given} & {path.resolve() for path in contours}:
         raise IrispadError("--save-boundaries would replace the files of --boundaries", "Give another folder")
     for path in (*contours, *masks, *overlays, *explanations):
@@ -99,6 +97,13 @@ def check(
     if outcomes[Reason.UNREADABLE] or outcomes[Reason.ERROR]:
         raise typer.Exit(2)
     raise typer.Exit(0 if set(+outcomes) == {Verdict.BONA_FIDE} else 1)
+
+
+def _files(paths: list[Path], outputs: dict[Kind, Path | None]) -> list[Path]:
+    """A folder may hold the pictures that an earlier run wrote. They are not judged as eyes."""
+    files = [file for path in paths for file in (stills_in(path) if path.is_dir() else [path])]
+    ours = {file for kind, folder in outputs.items() for file in kind.among(files, folder)} - set(paths)
+    return [file for file in files if file not in ours]
 
 
 def _read(
