@@ -19,6 +19,7 @@ from appliance.model.classifier import STEEPNESS, Features
 from appliance.model.manifest import CombinerSpec, Kernel, MeanSpec, SoftmaxSpec, SvmSpec
 
 Labelled = tuple[Features, Array]  # with whether each row is an attack
+Searches = dict[tuple[str, ...], tuple[SvmSettings, Array]]  # the best settings and their margins, by inputs
 
 _COMPONENTS = (8, 16, 32, 64, 128, 256, 512)
 
@@ -39,6 +40,7 @@ class Fuser:
     searched: Labelled  # fewer rows, for the cross-validation
     folds: Array
     heads: Mapping[str, Array]  # each tuned branch's last layer, with its bias as the last column
+    searches: Searches  # so far: score fusion needs those of each region alone
 
     def fit(self, regions: Sequence[str], fusion: Fusion) -> Fused:
         if fusion == "feature":
@@ -75,7 +77,9 @@ class Fuser:
             for size in sorted({min(size, limit) for size in sizes})
             for kernel in kernels
         ]
-        best, margins = search(features, self.searched[1], self.folds, grid)
+        if (inputs := tuple(features)) not in self.searches:
+            self.searches[inputs] = search(features, self.searched[1], self.folds, grid)
+        best, margins = self.searches[inputs]
         return best, margins, Choice(name, best.kernel, best.components, rank(margins, self.searched[1])[0])
 
     def _softmax(self, region: str) -> Fused:

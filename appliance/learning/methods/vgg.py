@@ -17,7 +17,7 @@ from appliance.datasets.folds import described, folds_of
 from appliance.datasets.samples import Sample, labels_of, thinned
 from appliance.errors import needs_extra
 from appliance.iris.regions import Preprocessing
-from appliance.learning.methods.fusion import Fuser
+from appliance.learning.methods.fusion import Fuser, Searches
 from appliance.learning.methods.method import Findings, Fitted, Method
 from appliance.learning.methods.recipe import Fusion, VggRecipe
 from appliance.learning.networks import imagenet
@@ -53,6 +53,7 @@ class Vgg(Method):
         asked = {"epochs": recipe.epochs, "batch": recipe.batch, "learning_rate": recipe.learning_rate}
         self._schedule = replace(SCHEDULES[recipe.method], **{k: v for k, v in asked.items() if v})  # type: ignore[arg-type]
         self._starts, self._origin = starting_weights(recipe)
+        self._searches: Searches = {}
 
     def learn(self) -> None:
         if not (self._recipe.frozen or self._path("network.npz").exists()):
@@ -66,7 +67,7 @@ class Vgg(Method):
         fitted, fewer = ((self.features(each), labels_of(each)) for each in (self.fitted_on, searched))
         heads = {} if frozen else dict(np.load(self._path("heads.npz")))
         self._progress("Fitting the classifier", 0, 1)
-        fused = Fuser(self._recipe, fitted, fewer, folds, heads).fit(
+        fused = Fuser(self._recipe, fitted, fewer, folds, heads, self._searches).fit(
             regions or self._recipe.regions, fusion or self._recipe.fusion
         )
         unseen = [n for n, each in enumerate(searched) if frozen or each.group in self._untuned]
