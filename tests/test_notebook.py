@@ -8,6 +8,7 @@ import pytest
 
 import appliance
 from appliance import IrispadError
+from appliance.evaluation.caveats import Caveat
 from appliance.model.folder import STARTER, load_model
 from tests.support import ROOT, eye, fresh, write_video
 
@@ -75,12 +76,16 @@ def test_a_wrong_option_is_named_before_any_work(dataset, tmp_path, options, cau
     assert not list(tmp_path.iterdir())
 
 
-def test_commission_writes_a_model_and_returns_its_report(tmp_path):
+def test_commission_writes_a_model_and_returns_its_report(dataset, tmp_path):
     clip = write_video(tmp_path / "ann.mkv", (fresh(eye(20).image, number) for number in range(3)))
     with pytest.raises(IrispadError, match="allow_thin"):
         appliance.commission(clip, tmp_path / "model")
     found = appliance.commission(clip, tmp_path / "model", allow_thin=True)
     assert (is_plain(found), found["people"], found["model"]) == (True, 1, load_model(tmp_path / "model").id)
+    # The video named nobody, so the model cannot say that this is someone else.
+    (tmp_path / "list.csv").write_text("path,label,subject\n6-0.png,live,ann\n")
+    results = appliance.evaluate(tmp_path / "list.csv", tmp_path / "model", root=dataset.parent)
+    assert results["stamps"] == [Caveat.UNNAMED_SUBJECTS]
 
 
 @pytest.mark.slow

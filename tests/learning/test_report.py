@@ -94,8 +94,10 @@ def test_vouching_for_nobody_is_an_error(base):
 
 def test_the_earlier_people_do_not_count_for_another_camera(first):
     cropped = Subject("new", [image[:460] for image in images_of(6)])
-    with pytest.raises(IrispadError, match="has 1"):
+    with pytest.raises(IrispadError, match=r"has 1\. The base model's people were left out"):
         commission([cropped], first[0])
+    _, report = commission([cropped], first[0], allow_thin=True)
+    assert (report.people, "another size or camera name" in report.warnings[-1]) == (1, True)
 
 
 def test_a_real_attack_that_passes_is_named(base):

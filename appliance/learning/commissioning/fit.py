@@ -29,6 +29,7 @@ from appliance.model.typical import Typical
 
 MAX_SUBJECTS = 2000
 _MOST_TYPICAL = 200
+_ANOTHER_CAMERA = "The base model's people were left out: the new frames have another size or camera name"
 
 
 def commission(
@@ -54,14 +55,15 @@ def commission(
         )
     earlier, vouched = earlier_records(base), vouched_among(subjects, vouch)
     # What is plain from the names alone shows before anyone has stood at the camera.
-    _check_enough(sum(not each.attack for each in (*subjects, *(r.subject for r in earlier))), allow_thin, [])
+    _check_enough(sum(not each.attack for each in (*subjects, *(r.subject for r in earlier))), allow_thin)
     records = _joined(
         earlier, read_records(subjects, vouched, base, seed, progress) if subjects else [], base
     )
+    lost = [_ANOTHER_CAMERA] if earlier and not any(each.earlier for each in records) else []
 
     stored = Table.from_reference(base.reference)
     reference = stored.where(~stored.site)
-    _check_enough(len(people := _people(records)), allow_thin, records)
+    _check_enough(len(people := _people(records)), allow_thin, records, lost)
     progress("Comparing the people with each other", 0, 1)
     trusted = [each.group for each in people if each.vouched or each.earlier]
     odd = unlike_the_others(_table(reference, records), [each.group for each in people], trusted)
@@ -69,7 +71,7 @@ def commission(
         if record.group in odd:
             record.omitted = "looks like an attack, such as a textured lens"
             record.unlike_others = True
-    _check_enough(len(_people(records)), allow_thin, records)
+    _check_enough(len(_people(records)), allow_thin, records, lost)
 
     fit = fit_classifier(table := _table(reference, records), target_bpcer, progress)
     model = replace(
@@ -79,7 +81,9 @@ def commission(
         reference=to_reference(reference, records),
         fingerprints=_fingerprints(records) | (base.fingerprints or Fingerprints()),
     )
-    return with_known_answers(model), assess(records, table, fit, fitted_on, target_bpcer)
+    report = assess(records, table, fit, fitted_on, target_bpcer)
+    report.warnings.extend(f"{each}." for each in lost)
+    return with_known_answers(model), report
 
 
 def _joined(earlier: list[Record], new: list[Record], base: Model) -> list[Record]:
@@ -134,9 +138,12 @@ def _fingerprints(records: Sequence[Record]) -> Fingerprints:
     )
 
 
-def _check_enough(people: int, allow_thin: bool, records: Sequence[Record]) -> None:
+def _check_enough(
+    people: int, allow_thin: bool, records: Sequence[Record] = (), notes: Sequence[str] = ()
+) -> None:
     omitted = [each for each in records if each.omitted]
     why = "".join(f"; {each.subject.name}: {each.omitted}" for each in omitted[:5])
+    why += "".join(f". {note}" for note in notes)
     if people == 0:
         raise IrispadError(f"there is no live eye to commission on{why}")
     if people < MIN_PEOPLE and not allow_thin:

@@ -37,7 +37,9 @@ def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError
         path = entry.path.resolve()
         if path not in labels:  # a file given twice is not two people
             labels[path] = entry.attack
-            files[entry.attack, _name(source, entry), entry.subject].append(entry)
+            # A lone file or folder goes by its path, which no test list will call that person.
+            identity = "" if listed.subject == text_of(source) else entry.subject
+            files[entry.attack, _name(source, entry), identity].append(entry)
         elif labels[path] != entry.attack:
             raise IrispadError(f"{entry.path} is given both as bona fide and as an attack")
     return [
