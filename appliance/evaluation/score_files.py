@@ -102,7 +102,6 @@ def read_scores(path: Path, dialect: Dialect) -> Results:
 
     if not (trials := read_table(path, ("label", "score"), dialect, livdet_raw, trial)):
         raise IrispadError(f"{path} holds no scores")
-    dialect.check_labels_met()
     return Results(text_of(path.name), trials, caveats=rows.caveats)
 
 

@@ -84,20 +84,17 @@ def evaluate_systems(
     # All that can be refused comes before the hours of scoring.
     caveats = {path: _caveats(each, entries, allow_subject_overlap) for path, each in models.items()}
     results = {each.path: _read(each.path, entries, dialect, splits) for each in systems if not each.is_model}
+    dialect.check_labels_met()
     names = names_of(systems)
-    run = (
-        "evaluate",
-        [model.id for model in models.values()],
-        [each.path.absolute() for each in entries[:1]],
-    )
+    run = "evaluate", [model.id for model in models.values()], [each.path.absolute() for each in entries[:1]]
     with own_journal(run) as journal, on_cluster(cluster, progress):
         scoring = Scoring(runtime, quality_gate, journal, progress)
         for system, name in zip(systems, names, strict=True):
             if system.path not in results:
                 step = f"Scoring with {name}" if len(models) > 1 else "Scoring"
                 tested = _test(models[system.path], entries, scoring, step)
-                stamps = caveats[system.path] + [Caveat.NO_GATE] * (not quality_gate)
-                results[system.path] = replace(tested, caveats=stamps)
+                no_gate = [Caveat.NO_GATE] * (not quality_gate)
+                results[system.path] = replace(tested, caveats=caveats[system.path] + no_gate)
     if len(systems) == 1 and not systems[0].name:
         names = [results[systems[0].path].system]
     return [
@@ -123,13 +120,13 @@ def _caveats(model: Model, entries: Sequence[Entry], allow_subject_overlap: bool
 
 
 def _test(model: Model, entries: Sequence[Entry], scoring: Scoring, step: str) -> Results:
-    seen = model.fingerprints or Fingerprints()
+    training = model.fingerprints or Fingerprints()
     trials, unreadable, videos = [], [], []
     with closing(scoring.files(entries, model, step)) as results:
         for entry, scored in zip(entries, results, strict=True):
             if isinstance(scored, str):
                 unreadable.append(scored)
-            elif any(each.digest in seen.images for each in scored):
+            elif any(each.digest in training.images for each in scored):
                 raise trained_on(entry)
             else:
                 trials += [

@@ -183,3 +183,12 @@ def test_no_output_replaces_an_input(cli, tmp_path):
     (scores := tmp_path / "scores.csv").write_text(RAW)
     with pytest.raises(IrispadError, match="given twice"):
         cli("evaluate", "--scores", scores, "--save-scores", scores, "--force")
+
+
+def test_a_label_may_be_of_any_one_score_file_but_must_be_of_some(cli, tmp_path):
+    for name, label in (("a", "attack"), ("b", "fake")):
+        (tmp_path / name).write_text(f"label,score\nlive,0.1\n{label},0.9\n")
+    command = ("evaluate", "--scores", tmp_path / "a", "--scores", tmp_path / "b", "--label", "fake=attack")
+    assert [each["auroc"] for each in cli(*command, "--json")[0]["systems"]] == [1, 1]
+    with pytest.raises(IrispadError, match="label faek was given a meaning"):
+        cli(*command, "--label", "faek=attack")
