@@ -16,7 +16,7 @@ SURVEY = "survey.jsonl"  # the journal of the search for irises
 
 
 def cache_key(*causes: object) -> str:
-    """Of everything that a cached result depends on."""
+    """A checksum of everything that a cached result depends on."""
     return hashlib.sha256(repr((version("irispad"), *causes)).encode()).hexdigest()[:16]
 
 

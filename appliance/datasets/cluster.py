@@ -89,7 +89,7 @@ def _on_workers(
     import dask
 
     def task(*arguments: object, run: bytes = pickle.dumps(_run)) -> Any:
-        """It travels by value, so a worker that lacks irispad fails the task, and does not die of it."""
+        """It is pickled by value, so a worker that lacks irispad fails the task, and does not die of it."""
         return pickle.loads(run)(*arguments)
 
     name, ours, waiting = f"irispad-{uuid.uuid4().hex}", version("irispad"), iter(items)

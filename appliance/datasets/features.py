@@ -1,4 +1,4 @@
-"""Features of a dataset, on disk as they are computed, so that a kill or another fold loses none."""
+"""Features of a dataset, on disk as they are computed, so that a rerun or another fold reuses them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing

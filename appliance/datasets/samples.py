@@ -39,7 +39,7 @@ class Finding(Struct, frozen=True):
 
     @property
     def key(self) -> int:
-        """Of all in a picture that its features depend on."""
+        """A checksum of all in a picture that its features depend on."""
         return digest_of(repr((self.digest, self.boundaries)).encode())
 
 

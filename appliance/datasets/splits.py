@@ -29,7 +29,7 @@ class Split:
 
 
 def trains(entry: Entry, splits: Collection[str]) -> bool:
-    """The named splits do; else `train`, and rows that name none."""
+    """Whether it is in one of the `splits`. Without any, whether it is in `train` or in no split."""
     if splits:
         return group_key(entry.split) in map(group_key, splits)
     return entry.for_training or not entry.split

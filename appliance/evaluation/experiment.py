@@ -95,12 +95,12 @@ class Experiment:
                 folds_of(split.training, 2, 0)
             except IrispadError as error:
                 raise IrispadError(": ".join(filter(None, (split.name, error.cause))), error.fix) from error
-            seen = fingerprints_of([*split.training, *split.validation])
+            training = fingerprints_of([*split.training, *split.validation])
             tested = [sample for test in split.tests.values() for sample in test]
-            if copy := next((each for each in tested if each.found.digest in seen.images), None):
+            if copy := next((each for each in tested if each.found.digest in training.images), None):
                 raise trained_on(copy.entry)
             entries = list({sample.entry: None for sample in tested})
-            caveats += check_subjects(entries, seen, self.allow_subject_overlap)
+            caveats += check_subjects(entries, training, self.allow_subject_overlap)
         return list(dict.fromkeys(caveats))
 
     def run(self, recipe: Recipe) -> Results:

@@ -12,13 +12,13 @@ def trained_on(entry: Entry) -> IrispadError:
     return IrispadError(f"{entry.path} was among the training images, so it cannot test", "Give other images")
 
 
-def check_subjects(entries: Sequence[Entry], seen: Fingerprints, allow_overlap: bool) -> list[Caveat]:
+def check_subjects(entries: Sequence[Entry], training: Fingerprints, allow_overlap: bool) -> list[Caveat]:
     """Refuses training subjects, or returns the caveats that the results must bear."""
-    shared = sorted({each.subject for each in entries if each.subject and seen.has_subject(each.subject)})
+    shared = sorted({each.subject for each in entries if each.subject and training.has_subject(each.subject)})
     if shared and not allow_overlap:
         raise IrispadError(
             f"{len(shared)} test subjects were also in the training set, such as {shared[0]}",
             "Test on other people, or give `allow_subject_overlap=True`, which the results will state",
         )
-    unchecked = seen.images and not (seen.subjects and all(entry.subject for entry in entries))
+    unchecked = training.images and not (training.subjects and all(entry.subject for entry in entries))
     return [Caveat.SUBJECT_OVERLAP] * bool(shared) + [Caveat.UNNAMED_SUBJECTS] * bool(unchecked)

@@ -17,7 +17,7 @@ from appliance.learning.targets import TARGET_BPCER
 from appliance.model.classifier import Classifier
 from appliance.model.manifest import ClassifierSpec, NoveltySpec, StrictestSpec
 
-SHRINKAGE = 0.3  # added to the z-scored covariance, so that directions that hardly vary do not rule
+SHRINKAGE = 0.3  # added to the z-scored covariance, so that directions that hardly vary do not dominate
 
 _SVM = SvmSettings(components=48, gamma=0.7, penalty=1.0)
 _MOST_SITE_WEIGHT = 3.0
@@ -55,7 +55,7 @@ def fit_classifier(table: Table, target_bpcer: float = TARGET_BPCER, progress: P
     # A vouched person bends the boundary round their own eye, and loosens no limit for anything else.
     reference = (table.origin == Origin.REFERENCE) & ~table.attack
     site = (table.origin == Origin.SITE) & (table.kind == Kind.LIVE)
-    # The reference set, before all cameras, needs a lenient threshold.
+    # The reference set covers all kinds of camera, so it needs a lenient threshold.
     share = _SVM_SHARE * target_bpcer
     prior, most = limit_for(share, margins[reference]), _MOST_SITE_THRESHOLD if site.any() else 0.0
     # A few volunteers cannot show the rare live eye. So they may tighten the threshold only so far, and
@@ -88,7 +88,7 @@ def fit_novelty(table: Table) -> Member:
 
 
 def _weights(table: Table) -> Array:
-    """The site weighs as much as the reference set, unless it is so few rows that each would be a law."""
+    """The site weighs as much as the reference set, unless its rows are so few as to be memorised."""
     site = np.clip((~table.site).sum() / max(table.site.sum(), 1), 1, _MOST_SITE_WEIGHT)
     return np.where(table.site, site, 1.0) * np.where(table.origin == Origin.VOUCHED, _VOUCHED_WEIGHT, 1)
 

@@ -61,7 +61,7 @@ def _write_person(folder: Path, images: int, seed: int, number: int) -> list[lis
 
 def _write_png(path: Path, image: Image) -> None:
     """It says that it is simulated, so that no fit takes it for real."""
-    from PIL import Image as Pillow  # it stays out of the worker
+    from PIL import Image as Pillow
     from PIL.PngImagePlugin import PngInfo
 
     (info := PngInfo()).add_text("Source", SIMULATOR)
@@ -78,7 +78,7 @@ def is_simulated_dataset(folder: Path) -> bool:
 
 
 def write_clip(path: Path, frames: int, seed: int, done: Callable[[int], None]) -> None:
-    import av  # it stays out of the worker
+    import av
 
     camera, (codec, pixels) = Camera(), CODECS[path.suffix.lower()]
     with av.open(str(path.absolute()), "w") as container:

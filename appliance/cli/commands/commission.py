@@ -66,7 +66,6 @@ def commission(
     config: Config = None,
 ) -> None:
     """Fit a model to one camera, from live eyes alone. Real attacks are used where given."""
-    # scikit-learn stays out of the worker.
     from appliance.learning.commissioning.run import commission_into
     from appliance.learning.commissioning.subjects import subject_of
 

@@ -47,7 +47,6 @@ def evaluate(
     config: Config = None,
 ) -> None:
     """Measure or compare models, and other systems by their scores, after ISO/IEC 30107-3."""
-    # scipy stays out of the worker.
     from appliance.evaluation.comparison import Comparison
     from appliance.evaluation.outputs import Outputs
     from appliance.evaluation.systems import System, evaluate_systems, for_testing

@@ -30,7 +30,7 @@ def score(
     config: Config = None,
 ) -> None:
     """Score images that have no labels. After a kill, the same command goes on where it was."""
-    from appliance.evaluation.unlabelled import read_unlabelled, score_list  # joblib stays out of the worker
+    from appliance.evaluation.unlabelled import read_unlabelled, score_list
 
     if output.resolve() == images.resolve():
         raise IrispadError(f"{output} is given twice", "Give the output a file of its own")

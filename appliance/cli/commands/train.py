@@ -83,7 +83,6 @@ def train(
     config: Config = None,
 ) -> None:
     """Train a published method on labelled data. After a kill, the same command goes on where it was."""
-    # scikit-learn stays out of the worker.
     from appliance.cli.display.training import print_protocol_run, print_trained
     from appliance.evaluation.runs import ProtocolRun, train_or_run
 

@@ -27,7 +27,7 @@ def assess(records: Sequence[Record], table: Table, fit: Fit, fitted_on: FittedO
     people = [each for each in records if not (each.subject.attack or each.copy)]
     attacks = [each for each in records if each.subject.attack and not (each.copy or each.simulated)]
     passes = fit.classifier.scores(table.features) < 0.5
-    # A vouched person is there because a fit without them stops them, so the finished model speaks for them.
+    # A vouched person is there because a fit without them stops them, so the finished model judges them.
     refused = np.where(table.origin == Origin.VOUCHED, ~passes, fit.left_out_stopped)
     # An attack that the finished model passes has passed, even if a fit without it would have stopped it.
     wrong = np.where(table.attack, ~fit.left_out_stopped | passes, refused)

@@ -36,8 +36,8 @@ class Survey:
     picked: int = 0
     unusable: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
-    digests: set[int] = field(default_factory=set)  # of the picked frames
-    fingerprints: set[int] = field(default_factory=set)  # of all of them
+    digests: set[int] = field(default_factory=set)  # of the picked close-ups, which show up a copy
+    fingerprints: set[int] = field(default_factory=set)  # of every frame, so that no test reuses one
     qualities: list[Quality] = field(default_factory=list)  # of a fair sample of the usable frames
     frame_sizes: set[tuple[int, int]] = field(default_factory=set)
 

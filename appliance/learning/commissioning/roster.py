@@ -37,7 +37,7 @@ class Record:
     vouched: bool = False
     earlier: bool = False  # the base model was commissioned on them
     omitted: str | None = None  # why
-    copy: bool = False  # of another's pictures, and so nobody
+    copy: bool = False  # it repeats another's pictures, and is in no count
     unlike_others: bool = False
 
     @property

@@ -108,7 +108,7 @@ class Method(ABC):
     @property
     @abstractmethod
     def _key(self) -> str:
-        """Of all that the features depend on."""
+        """A checksum of all that the features depend on."""
 
     @abstractmethod
     def _sizes(self) -> Mapping[str, int]: ...
@@ -159,9 +159,8 @@ class Method(ABC):
     def _model(self, spec: ExtractorSpec, classifier: Classifier, **parts: object) -> Model:
         live = [sample for sample in self.training if not sample.entry.attack]
         live = [each for each in live if each.found.camera != SIMULATOR] or live
-        people = {
-            sample.entry.subject and sample.group for sample in live
-        }  # those without a name count as one
+        # Those without a name count as one.
+        people = {sample.entry.subject and sample.group for sample in live}
         fitted_on = FittedOn(
             people=len(people),
             frames=len(live),
