@@ -1,5 +1,6 @@
 """The `irispad` command."""
 
+import io
 import os
 import signal
 import sys
@@ -60,6 +61,8 @@ def _before(
 
 def run(app: typer.Typer) -> None:
     process.prepare(service=sys.argv[1:2] in (["worker"], ["capture"]))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may lack a letter of a name
     if signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
         # Unwind as for Ctrl-C, so that children and temporary files go too.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -51,3 +51,10 @@ def test_output_that_cannot_be_written_is_an_error_and_no_verdict(tmp_path):
     os.close(full)
     assert [each.returncode for each in ended] == [2, 2]
     assert ended[1].stderr == "error: cannot write to standard output: No space left on device\n"
+
+
+@pytest.mark.slow
+def test_a_name_that_the_locale_cannot_spell_is_escaped(tmp_path):
+    command = [*IRISPAD, "check", write_image(tmp_path / "zoë.png", eye().image)]
+    ended = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
+    assert (ended.returncode, rb"zo\xeb.png  undecided" in ended.stdout) == (1, True)
