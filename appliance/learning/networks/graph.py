@@ -48,7 +48,7 @@ def feature_name(region: str) -> str:
 class Graph:
     def __init__(self) -> None:
         self._nodes: list[NodeProto] = []
-        self._weights: list[TensorProto] = []
+        self._weights: dict[str, Array] = {}
 
     def add(self, operator: str, *inputs: str | Array, output: str = "", **attributes: Any) -> str:
         """Appends a node and returns the name of its output. Arrays become stored weights."""
@@ -57,7 +57,7 @@ class Graph:
         for index, value in enumerate(inputs):
             names.append(value if isinstance(value, str) else f"{output}_{index}")
             if not isinstance(value, str):
-                self._weights.append(numpy_helper.from_array(np.asarray(value, np.float32), names[-1]))
+                self._weights[names[-1]] = np.asarray(value, np.float32)
         self._nodes.append(helper.make_node(operator, names, [output], name=output, **attributes))
         return output
 
@@ -80,10 +80,12 @@ class Graph:
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in side.items()]
             for side in (inputs, outputs)
         )
-        graph = helper.make_graph(self._nodes, "irispad", ins, outs, self._weights)
-        return helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
-        ).SerializeToString()
+        graph = helper.make_graph(self._nodes, "irispad", ins, outs)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        # Last, because each helper copies what it is given, and the paper's weights take 1.7 GB.
+        for name, array in self._weights.items():
+            model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return model.SerializeToString()
 
 
 def branches_graph(branches: Mapping[str, BranchWeights], preprocessing: Preprocessing) -> bytes:
