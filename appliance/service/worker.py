@@ -124,7 +124,7 @@ class Worker:
         for _ in range(_DRAINED_AT_ONCE):
             if not self._ports.frames.poll(0):
                 return
-            data, now = self._ports.frames.recv(), time.monotonic()
+            data, now = self._ports.frames.recv(copy=False).buffer.toreadonly(), time.monotonic()
             try:
                 if kind_of(data) == "fault":
                     report = decode(data, FaultReport)

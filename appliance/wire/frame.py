@@ -20,17 +20,23 @@ _P = TypeVar("_P", bound="Pixels")
 class Pixels(Struct, frozen=True, kw_only=True):
     width: int
     height: int
-    pixels: bytes  # 8-bit grey, row by row
+    pixels: memoryview  # 8-bit grey, row by row. Decoding a message makes no copy of them.
 
     def __post_init__(self) -> None:
-        if min(self.width, self.height) < 1 or self.width * self.height > MAX_PIXELS:
+        if min(self.width, self.height) < 1 or self.size > MAX_PIXELS:
             raise ValueError(f"a frame of {self.width}x{self.height} is outside 1x1 to {MAX_SIDE}x{MAX_SIDE}")
-        if len(self.pixels) != self.width * self.height:
-            raise ValueError(f"{len(self.pixels)} bytes of pixels for a frame of {self.width}x{self.height}")
+        # Not `len`, which is wrong for the views of msgspec before 0.20.
+        if (count := np.frombuffer(self.pixels, np.uint8).size) != self.size:
+            raise ValueError(f"{count} bytes of pixels for a frame of {self.width}x{self.height}")
 
     def __repr__(self) -> str:
         # Pixels are personal data: keep them out of logs and tracebacks.
         return f"<{type(self).__name__} of {self.width}x{self.height}>"
+
+    @property
+    def size(self) -> int:
+        """In pixels, which is also in bytes."""
+        return self.width * self.height
 
     @property
     def image(self) -> Image:
@@ -39,10 +45,12 @@ class Pixels(Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(cls: type[_P], image: Image, **fields: Any) -> _P:
-        image = np.asarray(image)
+        """It shares the image's memory where it can, so the image must not change while it is in use."""
+        image = np.ascontiguousarray(image)
         if image.ndim != 2 or image.dtype != np.uint8:
             raise ValueError(f"an image must be 8-bit grey, not {image.dtype} of shape {image.shape}")
-        return cls(width=image.shape[1], height=image.shape[0], pixels=image.tobytes(), **fields)
+        pixels = image.reshape(-1).data.toreadonly()
+        return cls(width=image.shape[1], height=image.shape[0], pixels=pixels, **fields)
 
 
 class Frame(Pixels, frozen=True, kw_only=True):

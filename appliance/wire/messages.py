@@ -131,7 +131,7 @@ def encode(message: Struct) -> bytes:
     return msgspec.msgpack.encode((VERSION, message))
 
 
-def kind_of(data: bytes) -> str | None:
+def kind_of(data: bytes | memoryview) -> str | None:
     """None for a frame, and for whatever `decode` will refuse."""
     try:
         return decode(data, _Tagged).kind
@@ -139,7 +139,7 @@ def kind_of(data: bytes) -> str | None:
         return None
 
 
-def decode(data: bytes, kind: type[_Message]) -> _Message:
+def decode(data: bytes | memoryview, kind: type[_Message]) -> _Message:
     try:
         version, body = msgspec.msgpack.decode(data, type=tuple[int, msgspec.Raw])
         if version != VERSION:

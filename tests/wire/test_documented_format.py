@@ -50,6 +50,7 @@ def test_plain_pyzmq_and_msgpack_are_enough(rig):
             frames.send(msgpack.packb([1, picture | header | {"sent_at": now}]))
             seen.pop(b"judged", None)
             while b"judged" not in seen:
+                assert time.clock_gettime(time.CLOCK_MONOTONIC) < now + 20  # the status never stops
                 seen.update([results.recv_multipart()])
         accepted = unpack(seen[b"accepted"])
         decision = accepted["decision"]

@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from appliance.errors import IrispadError
 from appliance.wire.frame import Frame
 from appliance.wire.messages import CheckRequest, decode, encode
+from tests.support import frame
 
 frames = st.builds(
     Frame.of,
@@ -90,3 +91,10 @@ def test_a_frame_does_not_print_its_pixels():
 def test_a_strided_image_keeps_its_order():
     image = np.arange(12, dtype=np.uint8).reshape(3, 4).T
     assert (CheckRequest.of(image, id=0, sent_at=0, deadline=1).image == image).all()
+
+
+def test_decoding_a_frame_copies_no_pixels():
+    data = encode(frame(np.zeros((64, 64), np.uint8)))
+    image = decode(data, Frame).image
+    assert np.shares_memory(image, np.frombuffer(data, np.uint8))
+    assert not image.flags.writeable
