@@ -8,8 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from appliance.analysis.analyser import Analyser, Analysis
+from appliance.analysis.analyser import Analyser
 from appliance.analysis.explanation import Explanation, explain
+from appliance.analysis.findings import Analysis
+from appliance.core.threads import one_blas_thread
 from appliance.decision.guard import Guard
 from appliance.decision.locks import DEFAULT_LOCKOUT, Lockout
 from appliance.decision.prompts import Prompter
@@ -40,7 +42,8 @@ class Detector:
     ) -> None:
         if not isinstance(model, Model):
             model = load_model(Store.find().active() if model is None else Path(model))
-        self.analyser, self._settings = Analyser(model, runtime), runtime
+        with one_blas_thread:
+            self.analyser, self._settings = Analyser(model, runtime), runtime
         self.guard = Guard(model.presentation, lockout)
         # By source, requested and live, in order of last use.
         self._sessions: dict[tuple[str, bool, bool], tuple[Session, Prompter]] = {}
@@ -97,7 +100,8 @@ class Detector:
             sent_at=now,
         )
         self.guard.excuse(self._pulse.lost())
-        decision = self.judge(frame, given) if source else self.judge_alone(frame, given)
+        with one_blas_thread:
+            decision = self.judge(frame, given) if source else self.judge_alone(frame, given)
         if at is None:
             self.guard.excuse(time.monotonic() - now)
             if decision.presentation and decision.presentation.verdict is Verdict.ATTACK:
@@ -107,7 +111,8 @@ class Detector:
     def explain(self, image: ImageLike, boundaries: BoundariesLike | None = None) -> Explanation:
         """Judges a lone picture as `check` does, and shows why. It takes over a hundred times as long."""
         pixels = as_image(image)
-        return explain(self.analyser, pixels, self.check(pixels, boundaries))
+        with one_blas_thread:
+            return explain(self.analyser, pixels, self.check(pixels, boundaries))
 
     def unlock(self, group: str | None = None) -> list[str]:
         """Lifts the lock on a group or a lone source, or on all. Returns the names that were locked."""

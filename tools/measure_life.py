@@ -20,9 +20,12 @@ from typing import NamedTuple
 import numpy as np
 
 import appliance.cli  # noqa: F401  (it configures OpenCV and OpenBLAS, which must not load first)
-from appliance.analysis.analyser import Analyser, Analysis
+from appliance.analysis.analyser import Analyser
+from appliance.analysis.extractors import Tensors
+from appliance.analysis.findings import Analysis
 from appliance.core.arrays import Image
 from appliance.decision.session import Session
+from appliance.model.classifier import Features
 from appliance.model.folder import load_model
 from appliance.model.manifest import FittedOn
 from appliance.runtime.choice import RuntimeSettings
@@ -47,16 +50,22 @@ LENSES = 4  # for each clip
 class Fooled(Analyser):
     """A model that no texture makes suspicious."""
 
-    def _score(self, image: Image, analysis: Analysis) -> None:
-        analysis.score = 0.0
+    def _prepare(self, image: Image, analysis: Analysis) -> Tensors:
+        return {}
+
+    def _infer(self, tensors: Tensors, analysis: Analysis) -> Features:
+        return {}
+
+    def _classify(self, features: Features) -> float:
+        return 0.0
 
 
 class Timed(Analyser):
     """The same, but it does the work."""
 
-    def _score(self, image: Image, analysis: Analysis) -> None:
-        super()._score(image, analysis)
-        analysis.score = 0.0
+    def _classify(self, features: Features) -> float:
+        super()._classify(features)
+        return 0.0
 
 
 @cache

@@ -34,10 +34,10 @@ def frames_of(path: Path, inspectors: list[Inspector], every: int) -> list[Frame
         old, new = (
             each.inspect(image, None, tracker) for each, tracker in zip(inspectors, trackers, strict=True)
         )
-        if old.reason or new.reason or not (old.boundaries and new.boundaries and new.cover and new.quality):
+        if old.reason or new.reason or not (old.boundaries and new.boundaries and new.mask and new.quality):
             continue
         if not (wide := new.quality.usable_area >= WIDE_OPEN) or number % every == 0:
-            mask = new.cover.mask(new.boundaries.ellipses[1]).covered(image)
+            mask = new.mask.covered(image)
             frames.append((wide, [template(image, old.boundaries), template(image, new.boundaries, mask)]))
     return frames
 

@@ -1,42 +1,27 @@
 """The one path from pixels to a score. It keeps nothing from frame to frame."""
 
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
 
-from appliance.analysis.extractors import open_extractor
+from appliance.analysis.extractors import Tensors, open_extractor
+from appliance.analysis.findings import Analysis
 from appliance.analysis.known_answers import known_answer_fault, known_outline_fault
 from appliance.analysis.locators import Locator, Tracker, open_locator
 from appliance.analysis.sighting import Sighting
 from appliance.core.arrays import Image
+from appliance.core.threads import side_by_side
 from appliance.errors import BackendError, IrispadError
-from appliance.iris.cover import Cover
-from appliance.iris.quality import measure
+from appliance.iris import quality
+from appliance.model.classifier import Features
 from appliance.model.manifest import QualityLimits
 from appliance.model.model import Model
-from appliance.runtime.choice import AUTO, RuntimeSettings
+from appliance.runtime.choice import AUTO, RuntimeSettings, is_small
 from appliance.wire.decision import Quality, Reason
 from appliance.wire.geometry import Boundaries
 
-
-@dataclass
-class Analysis:
-    """As far as the frame got."""
-
-    boundaries: Boundaries | None = None
-    cover: Cover | None = None  # lids and glare, from a locator that sees them
-    quality: Quality | None = None
-    reason: Reason | None = None  # why it is not fit to be scored
-    score: float | None = None
-    detail: str | None = None  # the cause of an `error`
-    timings: dict[str, float] = field(default_factory=dict)  # in milliseconds, by stage
-
-    @contextmanager
-    def timing(self, stage: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self.timings[stage] = round(1000 * (time.perf_counter() - start), 3)
+Meanwhile = Callable[[Analysis], None]
 
 
 @dataclass(frozen=True)
@@ -49,50 +34,55 @@ class Inspector:
     def inspect(
         self, image: Image, given: Boundaries | None = None, tracker: Tracker | None = None
     ) -> Analysis:
+        self.measure(image, analysis := self.locate(image, given, tracker))
+        return analysis
+
+    def locate(
+        self, image: Image, given: Boundaries | None = None, tracker: Tracker | None = None
+    ) -> Analysis:
         """One eye: the one that is given, or else followed, or else clearest."""
         if given and not given.fit(image.shape[1], image.shape[0]):
             return Analysis(reason=Reason.BAD_BOUNDARIES)
-        analysis = Analysis()
+        search = Analysis()
         if given:
-            with analysis.timing("quality"):
+            with search.timing("quality"):
                 sighting = self.locator.look(image, given)
-                self._measure(image, sighting, analysis)
             # Inside too large a circle, a lens is too small a part of the regions to be noticed.
-            if sighting.doubtful:
-                analysis.reason = Reason.BAD_BOUNDARIES
-            return analysis
-        with analysis.timing("locate"):
+            return _sighted(sighting, search, Reason.BAD_BOUNDARIES)
+        with search.timing("locate"):
             found = tracker.follow(image) if tracker else next(iter(self.locator.find(image)), None)
-        return self._inspected(image, found, analysis)
+        return _sighted(found, search)
 
-    def inspect_each(self, image: Image) -> list[Analysis]:
+    def locate_each(self, image: Image) -> list[Analysis]:
         """One for each eye, clearest first, or one that says that there is none."""
         search = Analysis()
         with search.timing("locate"):
-            found: Sequence[Sighting | None] = self.locator.find(image)
-        return [
-            self._inspected(image, each, Analysis(timings=dict(search.timings))) for each in found or [None]
-        ]
+            found = self.locator.find(image)
+        return [_sighted(each, search) for each in found] or [_sighted(None, search)]
+
+    def measure(self, image: Image, analysis: Analysis) -> None:
+        """Adds the quality and the mask of an eye that was located, and the limit that it breaks."""
+        if not (boundaries := analysis.boundaries):
+            return
+        with analysis.timing("quality"):
+            analysis.quality = quality.measure(image, boundaries, analysis.cover)
+            analysis.mask = analysis.cover.mask(boundaries.ellipses[1]) if analysis.cover else None
+        if analysis.reason is not Reason.BAD_BOUNDARIES:
+            analysis.reason = self.limits.refusal(analysis.quality) or analysis.reason
 
     def quality(self, image: Image, boundaries: Boundaries) -> tuple[Quality, Reason | None]:
         """Inside boundaries that are known to be right. Also gives the limit that it breaks."""
-        quality = measure(image, boundaries, self.locator.look(image, boundaries).cover)
-        return quality, self.limits.refusal(quality)
+        measured = quality.measure(image, boundaries, self.locator.look(image, boundaries).cover)
+        return measured, self.limits.refusal(measured)
 
-    def _inspected(self, image: Image, sighting: Sighting | None, analysis: Analysis) -> Analysis:
-        if sighting is None:
-            analysis.reason = Reason.NO_IRIS
-        else:
-            with analysis.timing("quality"):
-                self._measure(image, sighting, analysis)
-        return analysis
 
-    def _measure(self, image: Image, sighting: Sighting, analysis: Analysis) -> None:
-        analysis.boundaries, analysis.cover = sighting.boundaries, sighting.cover
-        analysis.quality = measure(image, sighting.boundaries, sighting.cover)
-        analysis.reason = self.limits.refusal(analysis.quality)
-        if sighting.doubtful and not analysis.reason:
-            analysis.reason = Reason.UNCLEAR_BOUNDARIES
+def _sighted(
+    sighting: Sighting | None, search: Analysis, doubt: Reason = Reason.UNCLEAR_BOUNDARIES
+) -> Analysis:
+    if sighting is None:
+        return Analysis(reason=Reason.NO_IRIS, timings=search.timings)
+    reason = doubt if sighting.doubtful else None
+    return Analysis(sighting.boundaries, sighting.cover, reason=reason, timings=dict(search.timings))
 
 
 class Analyser:
@@ -101,6 +91,7 @@ class Analyser:
     def __init__(self, model: Model, settings: RuntimeSettings = AUTO) -> None:
         self.model = model
         self.failure: BackendError | None = None  # once set, no frame gets a score
+        self._may_overlap = settings.threads > 1 and is_small(model.network)
         how_to_build = model.how_to_build(settings.precision)
         with ExitStack() as stack:
             self.extractor, self.why_runtime = open_extractor(model, settings)
@@ -131,27 +122,34 @@ class Analyser:
         image: Image,
         given: Boundaries | None = None,
         tracker: Tracker | None = None,
+        meanwhile: Meanwhile | None = None,
         *,
         quality_gate: bool = True,
     ) -> Analysis:
-        """It never raises. Without the `quality_gate` it scores whatever it can, as the papers do."""
-        return self._analyse(image, lambda: [self.inspector.inspect(image, given, tracker)], quality_gate)[0]
+        """It never raises. Without the `quality_gate` it scores whatever it can, as the papers do.
+
+        A caller that expects a usable eye gives work for the `meanwhile`. A small network then starts before
+        the quality is known, and a second thread measures that and, for a usable eye, does the work.
+        """
+        locate = self.inspector.locate
+        return self._analyse(image, lambda: [locate(image, given, tracker)], quality_gate, meanwhile)[0]
 
     def analyse_each(self, image: Image, *, quality_gate: bool = True) -> list[Analysis]:
         """The same for each eye in the picture, clearest first."""
-        return self._analyse(image, lambda: self.inspector.inspect_each(image), quality_gate)
+        return self._analyse(image, lambda: self.inspector.locate_each(image), quality_gate)
 
     def _analyse(
-        self, image: Image, inspect: Callable[[], list[Analysis]], quality_gate: bool
+        self,
+        image: Image,
+        locate: Callable[[], list[Analysis]],
+        quality_gate: bool,
+        meanwhile: Meanwhile | None = None,
     ) -> list[Analysis]:
         analyses = [Analysis()]
         try:
-            analyses = inspect()
+            analyses = locate()
             for analysis in analyses:
-                if not quality_gate and self.model.extractor.can_score(analysis.boundaries):
-                    analysis.reason = None
-                if analysis.reason is None:
-                    self._score(image, analysis)
+                self._score(image, analysis, quality_gate, meanwhile if self._may_overlap else None)
         except Exception as error:  # whatever it was, no eye passes and the stream goes on
             for analysis in analyses:
                 analysis.score, analysis.reason = None, Reason.ERROR
@@ -160,13 +158,38 @@ class Analyser:
                 self.failure = self.failure or error
         return analyses
 
-    def _score(self, image: Image, analysis: Analysis) -> None:
-        with analysis.timing("regions"):
-            tensors = self.extractor.prepare(image, analysis.boundaries)
-        with analysis.timing("network"):
-            features = self.extractor.infer(tensors)
+    def _score(
+        self, image: Image, analysis: Analysis, quality_gate: bool, meanwhile: Meanwhile | None
+    ) -> None:
+        def vet() -> None:
+            self.inspector.measure(image, analysis)
+            if not quality_gate and self.model.extractor.can_score(analysis.boundaries):
+                analysis.reason = None
+            if meanwhile and analysis.reason is None:
+                meanwhile(analysis)
+
+        features = None
+        if meanwhile and analysis.reason is None:
+            features = side_by_side(partial(self._infer, self._prepare(image, analysis), analysis), vet)
+        else:
+            vet()
+        if analysis.reason is not None:
+            return
+        if features is None:
+            features = self._infer(self._prepare(image, analysis), analysis)
         with analysis.timing("classify"):
-            score = round(float(self.model.classifier.scores(features)[0]), 6)
+            analysis.score = self._classify(features)
+
+    def _prepare(self, image: Image, analysis: Analysis) -> Tensors:
+        with analysis.timing("regions"):
+            return self.extractor.prepare(image, analysis.boundaries)
+
+    def _infer(self, tensors: Tensors, analysis: Analysis) -> Features:
+        with analysis.timing("network"):
+            return self.extractor.infer(tensors)
+
+    def _classify(self, features: Features) -> float:
+        score = round(self.model.classifier.scores(features).item(), 6)
         if not 0 <= score <= 1:
             raise ArithmeticError("the score is not finite")
-        analysis.score = score
+        return score

@@ -13,7 +13,7 @@ from appliance.core.arrays import Array, Image
 from appliance.iris import occlusion
 from appliance.iris.patch import sample
 from appliance.iris.regions import REGIONS
-from appliance.model.classifier import Classifier, Features, member_margins
+from appliance.model.classifier import Classifier, Features
 from appliance.model.manifest import NoveltySpec, QualityLimits, StrictestSpec, SvmSpec, VoteSpec
 from appliance.wire.decision import Decision, Quality, Reason, Verdict
 from appliance.wire.geometry import Boundaries
@@ -92,10 +92,8 @@ def _classifier_checks(classifier: Classifier, features: Features) -> list[Check
         return [Check("vote", share, 0.5, False, share < 0.5)]
     if isinstance(spec.combiner, StrictestSpec):
         margins = {
-            "novelty" if isinstance(each, NoveltySpec) else "svm": member_margins(
-                each, classifier.arrays, features
-            )
-            for each in spec.members
+            "novelty" if isinstance(each.spec, NoveltySpec) else "svm": each.margins(features)
+            for each in classifier.members
         }
     else:
         margins = {"svm" if isinstance(spec.members[0], SvmSpec) else "softmax": classifier.margins(features)}

@@ -2,17 +2,14 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from appliance.core.arrays import Array, Image
-from appliance.errors import IrispadError
 from appliance.iris.regions import region_tensors
 from appliance.model.classifier import Features
 from appliance.model.manifest import BsifSpec, VggSpec
 from appliance.model.model import Model
 from appliance.runtime.bsif_runner import BsifRunner
 from appliance.runtime.choice import RuntimeSettings, open_runner
-from appliance.runtime.runner import Runner
+from appliance.runtime.runner import Runner, check_finite
 from appliance.wire.geometry import Boundaries
 
 Tensors = dict[str, Array]  # a runner's inputs, by name
@@ -28,8 +25,7 @@ class Extractor(Protocol):
     def infer(self, tensors: Tensors) -> Features:
         features = self.runner.run(tensors)
         # An RBF kernel would turn infinite features into an ordinary margin.
-        if not all(np.isfinite(vector).all() for vector in features.values()):
-            raise IrispadError("the network's output is not finite")
+        check_finite(features, "the network's output")
         return features
 
     def features(self, image: Image, boundaries: Boundaries | None) -> Features:

@@ -3,21 +3,20 @@
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from appliance.analysis.sighting import Sighting
 from appliance.core.arrays import Array, Image
-from appliance.errors import IrispadError
 from appliance.iris import views
 from appliance.iris.cover import Cover
 from appliance.iris.patch import Window
 from appliance.iris.proposals import Proposal, close_up, proposals, tiles, whole
 from appliance.iris.refine import refine
 from appliance.model.manifest import LearnedLocatorSpec
-from appliance.runtime.runner import Runner
+from appliance.runtime.runner import Runner, check_finite
 from appliance.wire.geometry import Boundaries, Circle, Ellipse
 
 _MOST_EYES = 2
@@ -29,13 +28,9 @@ _THOROUGH_EVERY = 15  # frames, so that a tracker cannot stay at the wrong size
 _UNSURE = 0.11  # an expected error that is worth trying other sizes for
 _CENTRED = 0.1  # a view that is further from the iris is cut again
 _SAME_PUPIL, _SAME_IRIS = 0.12, 0.18  # how far given boundaries may lie from ours
-_PUPIL_REACH, _LIMBUS_REACH = 0.09, 0.14  # of edge refinement
-# The network's outline counts as this many clear rays. A limbus is soft, and the network sees it better.
-_PUPIL_TRUST, _LIMBUS_TRUST = 0.5, 6
 
 
-@dataclass(frozen=True)
-class _Look:
+class _Look(Struct, frozen=True):
     """What the outliner made of one view."""
 
     around: Circle
@@ -99,9 +94,7 @@ class LearnedLocator:
             rival = self._centred(image, min(rivals, key=lambda each: each.error))
             if rival.error < look.error and rival.logit >= self._spec.least_eye:
                 look = rival
-        unit = look.iris.circle.r
-        pupil = refine(image, look.cover, look.pupil, _PUPIL_REACH * unit, _PUPIL_TRUST)
-        iris = refine(image, look.cover, look.iris, _LIMBUS_REACH * unit, _LIMBUS_TRUST)
+        pupil, iris = refine(image, look.cover, look.pupil, look.iris)
         boundaries = Boundaries(pupil.circle, iris.circle_through_sides, pupil, iris).rounded()
         doubtful = look.error > self._spec.most_error or not boundaries.fit(image.shape[1], image.shape[0])
         return Sighting(boundaries, look.cover, doubtful), look.around
@@ -139,10 +132,10 @@ class LearnedLocator:
     def _look(self, image: Image, around: Circle) -> _Look:
         window = _view_of(around)
         seen = _run(self._outliner, window, image)
-        outline = seen["outline"].tolist()
-        pupil, iris = (_ellipse(outline[terms], around) for terms in (views.PUPIL, views.IRIS))
+        outline, masks = seen["outline"].tolist(), seen["masks"]
+        pupil, iris = _ellipse(outline[views.PUPIL], around), _ellipse(outline[views.IRIS], around)
         error = math.exp(max(outline[views.ERRORS]))
-        return _Look(around, pupil, iris, error, outline[views.EYE], Cover.of(window, *seen["masks"]))
+        return _Look(around, pupil, iris, error, outline[views.EYE], Cover(window, masks[0], masks[1]))
 
 
 class LearnedTracker:
@@ -180,17 +173,16 @@ def _view_of(iris: Circle) -> Window:
 
 
 def _run(runner: Runner, window: Window, image: Image) -> dict[str, Array]:
-    outputs = {name: batch[0] for name, batch in runner.run(views.view(window, image)).items()}
-    if not all(math.isfinite(output.sum()) for output in outputs.values()):
-        raise IrispadError("the locator's output is not finite")
-    return outputs
+    outputs = runner.run(views.view(window, image))
+    check_finite(outputs, "the locator's output")
+    return {name: batch[0] for name, batch in outputs.items()}
 
 
 def _ellipse(terms: list[float], around: Circle) -> Ellipse:
     """Where there is no eye the network's numbers are arbitrary, but they must still make an ellipse."""
     x, y, r, p, q = terms
-    r = max(r, 2 * math.hypot(p, q), 0.05)
-    return Ellipse.from_terms((x, y, r, p, q)).mapped(around.r, around.x, around.y)
+    r, unit = max(r, 2 * math.hypot(p, q), 0.05), around.r
+    return Ellipse.from_terms((around.x + unit * x, around.y + unit * y, unit * r, unit * p, unit * q))
 
 
 def _apart(limbus: Ellipse, given: Boundaries) -> float:

@@ -1,13 +1,12 @@
 """What a locator says about one eye."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from appliance.iris.cover import Cover
 from appliance.wire.geometry import Boundaries
 
 
-@dataclass(frozen=True)
-class Sighting:
+class Sighting(Struct, frozen=True):
     boundaries: Boundaries
     cover: Cover | None = None  # from a locator that sees lids and glare
     doubtful: bool = False  # the boundaries may not be this eye's

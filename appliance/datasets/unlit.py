@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from appliance.decision.lamp import Lamp
+from appliance.decision.lamp import Lamp, mean_grey
 from appliance.model.manifest import PresentationRule
 from appliance.sources.source import Picture
 
@@ -15,7 +15,8 @@ class UnlitFrames:
 
     def includes(self, picture: Picture) -> bool:
         lamp, is_still = self._lamps[picture.source], picture.path is not None
-        if not is_still and lamp.is_off(picture.image, picture.time, PresentationRule().camera_gap):
+        grey = mean_grey(picture.image)
+        if not is_still and lamp.is_off(grey, picture.time, PresentationRule().camera_gap):
             return True
-        lamp.lit(picture.image, picture.time)
+        lamp.lit(grey, picture.time)
         return False

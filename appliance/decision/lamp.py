@@ -2,6 +2,8 @@
 
 import math
 
+import cv2
+
 from appliance.core.arrays import Image
 
 _UNLIT = 0.5  # of the lit frame's mean grey
@@ -14,14 +16,14 @@ class Lamp:
     def __init__(self) -> None:
         self._run, self._lit_at, self._grey = "", -math.inf, 0.0
 
-    def lit(self, image: Image, time: float, run: str = "") -> None:
-        self._run, self._lit_at, self._grey = run, time, _mean_grey(image)
+    def lit(self, grey: float, time: float, run: str = "") -> None:
+        self._run, self._lit_at, self._grey = run, time, grey
 
-    def is_off(self, image: Image, time: float, longest: float, run: str = "") -> bool:
+    def is_off(self, grey: float, time: float, longest: float, run: str = "") -> bool:
         """Darkness that lasts beyond the `longest` seconds is a view like any other."""
         recent = run == self._run and 0 <= time - self._lit_at <= longest
-        return recent and _mean_grey(image) < _UNLIT * self._grey
+        return recent and grey < _UNLIT * self._grey
 
 
-def _mean_grey(image: Image) -> float:
-    return float(image[::_STRIDE, ::_STRIDE].mean())
+def mean_grey(image: Image) -> float:
+    return cv2.mean(image[::_STRIDE, ::_STRIDE])[0]

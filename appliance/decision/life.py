@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.analysis.analyser import Analysis
+from appliance.analysis.findings import Analysis
 from appliance.iris.registration import IrisView, register
 from appliance.iris.stretch import Stretch, measure_stretch
 from appliance.wire.frame import Frame
+from appliance.wire.geometry import Boundaries
 
 # Evidence is a log likelihood ratio: that the texture follows the pupil's edge, against that it stays still.
 _NEEDED = 3.0
@@ -36,11 +37,20 @@ class _Earlier:
     unspent: float = _FROM_A_FRAME
 
 
+class _Look:
+    """One frame's iris, and whether it is the witness's."""
+
+    def __init__(self, frame: Frame, boundaries: Boundaries, witness: IrisView | None) -> None:
+        self.frame, self.view, self.witness = frame, IrisView(frame.image, boundaries), witness
+        self.is_witness = witness is not None and register(witness, self.view).same_iris
+
+
 class LifeCue:
     """The evidence belongs to one iris, the witness. Only frames that register to it share in it."""
 
     def __init__(self) -> None:
         self._run: str | None = None
+        self._ahead: _Look | None = None
         self._start()
 
     def _start(self) -> None:
@@ -67,8 +77,16 @@ class LifeCue:
     def _has_shown(self) -> bool:
         return self._now - self._shown_at <= _LASTS
 
+    def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
+        """The part of `observe` that needs no score, for while the network runs. It changes no evidence."""
+        now = frame.stream_time
+        if analysis.boundaries and (now >= self._due or now - self._shown_at <= _LASTS):
+            with analysis.timing("life"):
+                self._ahead = _Look(frame, analysis.boundaries, self._witness)
+
     def observe(self, frame: Frame, analysis: Analysis) -> None:
         self._pass_time(frame)
+        look, self._ahead = self._ahead, None
         if analysis.boundaries is None or analysis.score is None or analysis.score >= 0.5:
             return
         due = self._now >= self._due
@@ -76,8 +94,10 @@ class LifeCue:
             return
         with analysis.timing("life"):
             self._is_witness = False
-            view = IrisView(frame.image, analysis.boundaries)
-            if self._witness and register(self._witness, view).same_iris:
+            if not (look and look.frame is frame and look.witness is self._witness):
+                look = _Look(frame, analysis.boundaries, self._witness)
+            view = look.view
+            if look.is_witness:
                 self._is_witness, self._seen_at = True, self._now
             if due:
                 # Early by a little, or a camera at just this rate would miss every other turn.

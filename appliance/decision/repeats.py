@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from appliance.analysis.analyser import Analysis
+from appliance.analysis.findings import Analysis
 from appliance.core.arrays import Image
 from appliance.wire.decision import Reason
 from appliance.wire.frame import Frame
@@ -33,9 +33,10 @@ class Repeats:
             self._shape, self._count = image.shape, 0
         if self._count:
             changes = cv2.absdiff(image.take(self._places[: self._count]), self._greys[: self._count])
-            if changes.sum(axis=1, dtype=np.uint32).min() < _LEAST_CHANGE * changes.shape[1]:
+            if min(np.add.reduce(changes, 1, np.uint32).tolist()) < _LEAST_CHANGE * changes.shape[1]:
                 return True
-        rows, columns = ((centre + iris.r * _ACROSS).astype(int) for centre in (iris.y, iris.x))
+        across = iris.r * _ACROSS
+        rows, columns = (iris.y + across).astype(int), (iris.x + across).astype(int)
         places = np.ravel_multi_index((rows[:, None], columns), image.shape, mode="clip").ravel()
         row, self._count = self._count % _REMEMBERED, self._count + 1
         self._places[row], self._greys[row] = places, image.take(places)

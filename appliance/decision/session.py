@@ -2,16 +2,19 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Protocol
 
 import msgspec
 
-from appliance.analysis.analyser import Analyser, Analysis
-from appliance.decision.lamp import Lamp
+from appliance.analysis.analyser import Analyser
+from appliance.analysis.findings import Analysis
+from appliance.analysis.locators import GlancingTracker
+from appliance.decision.lamp import Lamp, mean_grey
 from appliance.decision.life import LifeCue
 from appliance.decision.presentation import Evidence
 from appliance.decision.repeats import Repeats
-from appliance.decision.verdict import decide
+from appliance.decision.verdict import decide, unfitted
 from appliance.wire.decision import Decision, Reason
 from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
@@ -30,11 +33,13 @@ class Session:
     def __init__(self, analyser: Analyser, *, requested: bool = False) -> None:
         self._repeats, self._lamp = Repeats(), Lamp()
         self.evidence = Evidence(analyser.model.presentation, requested)
+        self._was_scored = False
         self.use(analyser)
 
     def use(self, analyser: Analyser) -> None:
         """Keeps attack evidence and clears bona fide evidence."""
-        self._analyser, self._tracker = analyser, analyser.inspector.locator.tracker()
+        self._analyser, locator = analyser, analyser.inspector.locator
+        self._tracker, self._glancing = locator.tracker(), GlancingTracker(locator)
         self.evidence.rule = analyser.model.presentation
         self._life = LifeCue()
         self._cues: list[Cue] = (
@@ -47,21 +52,26 @@ class Session:
         self.evidence.interrupt()
 
     def judge(self, frame: Frame, boundaries: Boundaries | None = None) -> Decision:
-        started = time.perf_counter()
+        started, grey = time.perf_counter(), mean_grey(frame.image)
         # Only the life cue can tell that the iris after an unlit frame is the one before it.
         unlit = self.evidence.rule.needs_life and self._lamp.is_off(
-            frame.image, frame.stream_time, self.evidence.max_gap, frame.run
+            grey, frame.stream_time, self.evidence.max_gap, frame.run
         )
         analysis = Analysis(reason=Reason.UNLIT) if unlit else self._analyse(frame, boundaries)
+        if analysis.boundaries:
+            self._lamp.lit(grey, frame.stream_time, frame.run)
         decision = decide(self._analyser.model, frame, analysis, started)
         presentation = self.evidence.add(decision, frame.stream_time, self._life.progress)
         accepted = presentation is not None and presentation.accepts(decision.verdict)
         return msgspec.structs.replace(decision, presentation=presentation, accepted=accepted)
 
     def _analyse(self, frame: Frame, boundaries: Boundaries | None) -> Analysis:
-        analysis = self._analyser.analyse(frame.image, boundaries, self._tracker)
-        if analysis.boundaries:
-            self._lamp.lit(frame.image, frame.stream_time, frame.run)
+        # A usable frame is mostly followed by another.
+        meanwhile = partial(self._look_ahead, frame) if self._was_scored else None
+        is_foreign = unfitted(self._analyser.model, frame) is Reason.CAMERA_CHANGED
+        tracker = self._glancing if is_foreign else self._tracker
+        analysis = self._analyser.analyse(frame.image, boundaries, tracker, meanwhile)
+        self._was_scored = analysis.score is not None
         try:
             for cue in self._cues:
                 if analysis.reason is not Reason.ERROR and (reason := cue.observe(frame, analysis)):
@@ -69,3 +79,7 @@ class Session:
         except Exception as error:  # as in the Analyser: the eye does not pass, and the stream goes on
             analysis = replace(analysis, reason=Reason.ERROR, score=None, detail=repr(error)[:300])
         return analysis
+
+    def _look_ahead(self, frame: Frame, analysis: Analysis) -> None:
+        if self.evidence.rule.needs_life:
+            self._life.look_ahead(frame, analysis)

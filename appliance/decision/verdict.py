@@ -2,7 +2,7 @@
 
 import time
 
-from appliance.analysis.analyser import Analysis
+from appliance.analysis.findings import Analysis, milliseconds_since
 from appliance.decision.prompts import prompt_for
 from appliance.model.model import Model
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
@@ -11,11 +11,11 @@ from appliance.wire.frame import Frame
 
 def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None = None) -> Decision:
     """It has no presentation yet, and is not accepted. The work on it `started` by `perf_counter`."""
-    verdict, reason = Verdict.UNDECIDED, analysis.reason or _unfitted(model, frame)
+    verdict, reason = Verdict.UNDECIDED, analysis.reason or unfitted(model, frame)
     if reason is None and analysis.score is not None:
         verdict = Verdict.BONA_FIDE if analysis.score < 0.5 else Verdict.ATTACK
     found = analysis.boundaries
-    total = started and round(1000 * (time.perf_counter() - started), 3)
+    total = started and milliseconds_since(started)
     return Decision(
         source=frame.source,
         sequence=frame.sequence,
@@ -26,7 +26,7 @@ def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None
         iris=found.iris if found else None,
         pupil_ellipse=found.pupil_ellipse if found else None,
         iris_ellipse=found.iris_ellipse if found else None,
-        mask=analysis.cover.mask(found.ellipses[1]) if found and analysis.cover else None,
+        mask=analysis.mask,
         quality=analysis.quality,
         prompt=prompt_for(reason),
         model=model.id,
@@ -42,7 +42,7 @@ def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None
     )
 
 
-def _unfitted(model: Model, frame: Frame) -> Reason | None:
+def unfitted(model: Model, frame: Frame) -> Reason | None:
     if model.fitted_on is None:
         return Reason.NOT_COMMISSIONED
     if frame.live and not model.fitted_on.covers((frame.width, frame.height), frame.camera):

@@ -1,41 +1,40 @@
 """The lids and the glare over one eye, as the learned locator sees them."""
 
 import math
-from dataclasses import dataclass
 
-import cv2
+import numpy as np
 
 from appliance.core.arrays import Array
 from appliance.iris.patch import Window, sample
 from appliance.wire.geometry import Circle, Ellipse
 from appliance.wire.mask import CELLS, Mask
 
-LIDS, GLARE = 0, 1
 
-
-@dataclass(frozen=True)
 class Cover:
-    window: Window
-    logits: Array  # the window's pixels, by LIDS and GLARE; positive where covered
+    """It is made from two pictures of logits, which span the `view`."""
 
-    @classmethod
-    def of(cls, view: Window, opening: Array, glare: Array) -> "Cover":
-        return cls(Window(view.around, view.reach, len(opening)), cv2.merge([-opening, glare]))
+    def __init__(self, view: Window, opening: Array, glare: Array) -> None:
+        self._opening, self._glare, self._hidden = opening, glare, np.maximum(-opening, glare)
+        # From the image's pixels to those of the logits.
+        self._scale, centre = view.scale * len(opening) / view.size, (len(opening) - 1) / 2
+        self._shift = centre - view.around.x * self._scale, centre - view.around.y * self._scale
 
-    def at(self, x: Array, y: Array) -> Array:
-        """The logits at two tables of the image's coordinates."""
-        around, scale, centre = self.window.around, self.window.scale, self.window.centre
-        x, y = x * scale + (centre - around.x * scale), y * scale + (centre - around.y * scale)
-        return sample(self.logits, x, y)
+    def hidden_at(self, x: Array, y: Array) -> Array:
+        """The logits that a lid or glare hides these points of the image."""
+        return sample(self._hidden, x * self._scale + self._shift[0], y * self._scale + self._shift[1])
 
-    def within(self, window: Window) -> Array:
-        """The logits at the pixels of another window."""
-        around = self.window.to_patch(Ellipse.of(window.around)).circle
-        return Window(around, window.reach, window.size, window.foreshortening).resample(self.logits)
+    def within(self, window: Window) -> tuple[Array, Array]:
+        """Which of the window's pixels lie between the lids, and which under glare."""
+        own = self._own(window)
+        return own.resample(self._opening) >= 0, own.resample(self._glare) > 0
 
     def mask(self, iris: Ellipse) -> Mask:
         reach = math.ceil(iris.a) + 1
         left, top = round(iris.x) - reach, round(iris.y) - reach
-        square = Circle(left + reach - 0.5, top + reach - 0.5, reach)
-        covered = self.within(Window(square, 1, CELLS)) > 0
-        return Mask.of(left, top, 2 * reach, covered[..., LIDS] | covered[..., GLARE])
+        square = Window(Circle(left + reach - 0.5, top + reach - 0.5, reach), 1, CELLS)
+        return Mask.of(left, top, 2 * reach, self._own(square).resample(self._hidden) > 0)
+
+    def _own(self, window: Window) -> Window:
+        """The same window, in the pixels of the logits."""
+        around = window.around.mapped(self._scale, *self._shift)
+        return Window(around, window.reach, window.size, window.foreshortening)

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from appliance.core.arrays import Array, Image
-from appliance.iris.patch import Window, log_grey, middle, sample, without_glints
+from appliance.iris.patch import Window, log_grey, sample, without_glints
+from appliance.iris.robust import middle, weighted_fit
 from appliance.wire.geometry import Circle
 
 _FULL_VOTE = 2 / 3  # what a ray gives at the typical edge strength
@@ -43,7 +44,7 @@ class EdgeDetector:
     ) -> None:
         angles = np.radians(np.concatenate([degrees, 180 - degrees]))
         self._rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-        self._design = np.column_stack([self._rays, np.ones(len(angles))])
+        self._design = np.vstack([self._rays.T, np.ones(len(angles))])
         self._step, self._glint, self._gap, self._faint = step, glint, gap, faint
 
         ticks = np.linspace(-offset, offset, 2 * round(offset / step / 1.5) + 1)
@@ -110,5 +111,4 @@ class EdgeDetector:
         points = self._rays * (self._radii[cells % len(self._radii)] * np.exp(self._step * moves))[:, None]
         residuals = np.hypot(*(points - voted[:2]).T) - voted[2]
         peaks = strength.max(axis=1)
-        weighted = self._design.T * (peaks / (peaks + middle(peaks)))
-        return voted + np.linalg.solve(weighted @ self._design + _RIDGE, weighted @ residuals)
+        return voted + weighted_fit(self._design, peaks / (peaks + middle(peaks)), residuals, _RIDGE)

@@ -5,34 +5,34 @@ import numpy as np
 
 from appliance.core.arrays import Array, Image
 from appliance.iris.patch import Window, log_grey, sample, without_glints
-from appliance.wire.geometry import Boundaries
+from appliance.wire.geometry import Boundaries, Circle
 
 SIZE = 48
 _BANDS = np.linspace(0.15, 0.85, 8)  # from the pupil's edge (0) to the limbus (1)
 _SELDOM_COVERED = np.radians(np.linspace(-10, 190, 24))
+_AXIS = np.arange(SIZE, dtype=np.float32)
 
 
-def box(boundaries: Boundaries, size: int = SIZE) -> Window:
+def _squared_distances(x: float, y: float) -> Array:
+    """Of each pixel from a point."""
+    return (_AXIS - x) ** 2 + ((_AXIS - y) ** 2)[:, None]
+
+
+_TO_LIMBUS = SIZE / 2 - np.sqrt(_squared_distances((SIZE - 1) / 2, (SIZE - 1) / 2))
+
+
+def box(boundaries: Boundaries) -> Window:
     """The iris's bounding box, as if from straight ahead."""
-    return Window.facing(boundaries.ellipses[1], 1.0, size)
+    return Window.facing(boundaries.ellipses[1], 1.0, SIZE)
 
 
-def annulus_position(boundaries: Boundaries, size: int = SIZE) -> Array:
-    """For each pixel of the bounding box: 0 on the pupil's edge, 1 on the limbus."""
-    pupil = box(boundaries, size).to_patch(boundaries.ellipses[0]).circle
-    past_pupil = _distances(pupil.x, pupil.y, size) - pupil.r
-    to_limbus = size / 2 - _distances((size - 1) / 2, (size - 1) / 2, size)
-    return past_pupil / np.maximum(past_pupil + to_limbus, 1e-3)
+def annulus(pupil: Circle) -> Array:
+    """The pixels of the bounding box that lie between the limbus and a pupil, which is in those pixels."""
+    return (_squared_distances(pupil.x, pupil.y) > pupil.r**2) & (_TO_LIMBUS > 0)
 
 
-def _distances(x: float, y: float, size: int) -> Array:
-    """Of each pixel from a point. `np.hypot` is slower."""
-    axis = np.arange(size)
-    return np.sqrt((axis - x) ** 2 + (axis[:, None] - y) ** 2)
-
-
-def between_lids(patch: Image, boundaries: Boundaries, position: Array | None = None) -> Array:
-    """A mask of the bounding box, from its `patch` and, if that is at hand, its `annulus_position`.
+def between_lids(patch: Image, boundaries: Boundaries) -> Array:
+    """A mask of the bounding box, from its `patch`.
 
     A lid is a wide run of pixels unlike the rest of the iris at their radius; all beyond it is covered too.
     """
@@ -47,11 +47,12 @@ def between_lids(patch: Image, boundaries: Boundaries, position: Array | None = 
     typical = _median(rings)
     tolerance = min(max(0.08 + 3 * float(_median(np.abs(rings - typical[:, None]).ravel())), 0.12), 0.35)
 
-    position = annulus_position(boundaries) if position is None else position
+    past_pupil = np.sqrt(_squared_distances(pupil.x, pupil.y)) - pupil.r
+    position = past_pupil / np.maximum(past_pupil + _TO_LIMBUS, 1e-3)
     ring = (position > 0.1) & (position < 0.9)
     odd = ring & (np.abs(grey - np.interp(position, _BANDS, typical)) > tolerance)
     # Inside the pupil, anything as bright as the iris is a lid.
-    core = _distances(pupil.x, pupil.y, SIZE) < pupil.r - 1.5
+    core = past_pupil < -1.5
     if core.any():
         odd |= core & (grey > max(typical[0], _median(grey[core])) + 0.05)
     wide = (SIZE // 3 + 1, 1)

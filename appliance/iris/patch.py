@@ -1,28 +1,29 @@
 """Square cut-outs at a fixed scale, which let everything downstream ignore the sensor's resolution."""
 
-from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
+from msgspec import Struct
 
 from appliance.core.arrays import Array, Image
-from appliance.wire.geometry import Circle, Ellipse
+from appliance.wire.geometry import Circle, Ellipse, Terms
+
+_LONGEST_ROW = 2**15 - 1  # that `cv2.remap` takes
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(Struct, frozen=True):
     """A circle's surroundings, out to `reach` radii, resampled to `size` pixels a side."""
 
     around: Circle
     reach: float
     size: int
-    foreshortening: tuple[float, float] = (0.0, 0.0)  # to undo: an ellipse's terms p and q, over its r
+    foreshortening: tuple[float, float] = (0.0, 0.0)  # to undo
 
     @classmethod
     def facing(cls, ellipse: Ellipse, reach: float, size: int) -> "Window":
         """The window in which the ellipse is a circle."""
-        _, _, r, p, q = ellipse.terms.tolist()
-        return cls(ellipse.circle, reach, size, (p / r, q / r))
+        return cls(ellipse.circle, reach, size, foreshortening(ellipse.terms))
 
     @property
     def scale(self) -> float:
@@ -34,13 +35,14 @@ class Window:
         return (self.size - 1) / 2
 
     def to_patch(self, outline: Ellipse) -> Ellipse:
-        x, y, r, p, q = outline.terms.tolist()
+        x, y, r, p, q = outline.terms
         own_p, own_q = self.foreshortening
-        x, y, scale = x - self.around.x, y - self.around.y, self.scale / (1 - own_p**2 - own_q**2)
+        x, y, centre = x - self.around.x, y - self.around.y, self.centre
+        scale = self.scale / (1 - own_p * own_p - own_q * own_q)
         return Ellipse.from_terms(
             (
-                self.centre + scale * (x - own_p * x - own_q * y),
-                self.centre + scale * (y + own_p * y - own_q * x),
+                centre + scale * (x - own_p * x - own_q * y),
+                centre + scale * (y + own_p * y - own_q * x),
                 scale * (r - own_p * p - own_q * q),
                 scale * (p - own_p * r),
                 scale * (q - own_q * r),
@@ -50,19 +52,21 @@ class Window:
     def cut(self, image: Image) -> Image:
         """The patch. Beyond the image's edge, the edge repeats."""
         # Bilinear sampling aliases beyond a factor of two, so whole factors are averaged away first.
-        step = max(1, min(int(1 / self.scale), *image.shape))
-        half = self.reach * self.around.r * (1 + sum(map(abs, self.foreshortening))) + step
-        top, rows = _span(self.around.y, half, image.shape[0], step)
-        left, columns = _span(self.around.x, half, image.shape[1], step)
+        pitch, around, (p, q) = 1 / self.scale, self.around, self.foreshortening
+        step = min(int(pitch), *image.shape)
+        if step < 2:
+            return self._warp(image, around.x, around.y, pitch)
+        half = self.reach * around.r * (1 + abs(p) + abs(q)) + step
+        top, rows = _span(around.y, half, image.shape[0], step)
+        left, columns = _span(around.x, half, image.shape[1], step)
         area = image[top : top + rows * step, left : left + columns * step]
-        if step > 1:
-            area = cv2.resize(area, (columns, rows), interpolation=cv2.INTER_AREA)
-        x, y = (self.around.x - left + 0.5) / step - 0.5, (self.around.y - top + 0.5) / step - 0.5
-        return self._warp(area, x, y, 1 / (self.scale * step))
+        area = cv2.resize(area, (columns, rows), interpolation=cv2.INTER_AREA)
+        x, y = (around.x - left + 0.5) / step - 0.5, (around.y - top + 0.5) / step - 0.5
+        return self._warp(area, x, y, pitch / step)
 
     def glance(self, image: Image) -> Image:
         """Like `cut`, but from four samples for each pixel, so that a large window costs no more."""
-        twice = replace(self, size=2 * self.size).resample(image)
+        twice = Window(self.around, self.reach, 2 * self.size, self.foreshortening).resample(image)
         return cv2.resize(twice, (self.size, self.size), interpolation=cv2.INTER_AREA)
 
     def resample(self, picture: Array) -> Array:
@@ -81,6 +85,11 @@ class Window:
         )
 
 
+def foreshortening(outline: Terms) -> tuple[float, float]:
+    _, _, r, p, q = outline
+    return p / r, q / r
+
+
 def _span(centre: float, half: float, length: int, step: int) -> tuple[int, int]:
     """The first pixel, and the count of whole steps, that cover centre +- half inside an axis."""
     start = int(min(max(centre - half, 0), length - step))
@@ -88,19 +97,30 @@ def _span(centre: float, half: float, length: int, step: int) -> tuple[int, int]
     return start, (stop - start) // step
 
 
-def sample(patch: Array, x: Array, y: Array) -> Array:
-    x, y = np.asarray(x, np.float32), np.asarray(y, np.float32)
-    return cv2.remap(patch, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def sample(patch: Array, x: Array, y: Array, into: Array | None = None) -> Array:
+    """The greys at two tables of coordinates. Beyond the patch's edge, the edge repeats."""
+    # OpenCV wakes its threads for any table of two rows or more, which costs more than a small one does.
+    shape = (1, x.size) if x.size < _LONGEST_ROW else x.shape
+    xs, ys = np.asarray(x, np.float32).reshape(shape), np.asarray(y, np.float32).reshape(shape)
+    into = into if into is None else into.reshape(shape)
+    return cv2.remap(patch, xs, ys, cv2.INTER_LINEAR, into, cv2.BORDER_REPLICATE).reshape(x.shape)
 
 
-def middle(values: Array) -> float:
-    """The upper median. On a few dozen values it costs a tenth of `np.median`."""
-    return float(np.sort(values, axis=None)[values.size // 2])
+def holds(image: Image, x: float, y: float, reach: float) -> bool:
+    """Whether all that is within reach of the point lies inside the image."""
+    height, width = image.shape
+    return reach <= x <= width - 1 - reach and reach <= y <= height - 1 - reach
+
+
+@cache
+def block(rows: int, columns: int) -> Image:
+    """A shape to erode or dilate by."""
+    return np.ones((rows, columns), np.uint8)
 
 
 def without_glints(patch: Image, width: int) -> Image:
     """Bright spots narrower than `width` take the grey of their surroundings."""
-    return cv2.morphologyEx(patch, cv2.MORPH_OPEN, np.ones((width, width), np.uint8))
+    return cv2.morphologyEx(patch, cv2.MORPH_OPEN, block(width, width))
 
 
 # The offset keeps sensor noise in the blacks from counting as contrast.

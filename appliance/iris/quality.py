@@ -1,58 +1,58 @@
 """Measuring a frame's quality, after ISO/IEC 29794-6. Judging it is the model's business."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from appliance.core.arrays import Array, Image
 from appliance.iris import occlusion
-from appliance.iris.cover import GLARE, LIDS, Cover
-from appliance.iris.patch import Window, middle, sample, without_glints
+from appliance.iris.cover import Cover
+from appliance.iris.patch import Window, foreshortening, holds, sample, without_glints
+from appliance.iris.robust import middle
+from appliance.iris.sheet import Sheet, scaled
 from appliance.iris.texture import texture
 from appliance.wire.decision import Quality
 from appliance.wire.geometry import Boundaries, Circle
 from appliance.wire.mask import SATURATED
 
-_RAYS = np.radians(np.linspace(-30, 210, 32))[:, None]
-_ALL_ROUND = np.radians(np.arange(0, 360, 10))[:, None]
-_ACROSS = np.arange(-10, 11)  # in hundredths of the iris radius
+_ACROSS = 10  # to either side of the pupil's edge, in hundredths of the iris radius
+_DEPTHS = np.linspace(0, 1, 2 * _ACROSS + 1)
+_ALL_ROUND = np.radians(np.arange(0, 360, 10))
+_RAYS, _LOOKOUTS = Sheet(_DEPTHS, _ALL_ROUND), Sheet(np.zeros(1), _ALL_ROUND)
+_SELDOM_COVERED = Sheet(_DEPTHS, np.radians(np.linspace(-30, 210, 32)))
+_ALIGNED = np.array([0, 6, 10, 16])[:, None]  # the steep part lies between the middle two
 
 
 def measure(image: Image, boundaries: Boundaries, cover: Cover | None = None) -> Quality:
     """Without a `cover`, the lids are told from the iris by their grey."""
-    outline = boundaries.ellipses[1]
-    iris = outline.circle
+    pupil, iris = boundaries.ellipses
     window = occlusion.box(boundaries)
-    patch = window.cut(image)
-    position = occlusion.annulus_position(boundaries)
-    annulus = (position > 0) & (position < 1)
-    axis = (np.arange(window.size) - window.centre) / window.scale
-    wide, tall = 1 + window.foreshortening[0], 1 - window.foreshortening[0]
-    in_frame = np.outer(
-        _within(iris.y + tall * axis, image.shape[0]), _within(iris.x + wide * axis, image.shape[1])
-    )
+    patch, pupil = window.cut(image), window.to_patch(pupil)
+    lit = framed = annulus = occlusion.annulus(pupil.circle)
     if cover:
-        covered = cover.within(window) > 0
-        open_, glare = ~covered[..., LIDS], covered[..., GLARE]
+        open_, bright = cover.within(window)
+        clear, glare = open_ & ~bright, open_ & bright
+        lit = annulus & clear  # a lit lid says nothing of the iris's exposure
     else:
-        open_, glare = occlusion.between_lids(patch, boundaries, position), np.zeros_like(annulus)
-    usable = in_frame & (patch < SATURATED) & open_ & ~glare
-    # A lit lid says nothing of the iris's exposure.
-    lit = annulus & open_ & ~glare if cover else annulus
-    greys = patch[lit] if lit.any() else patch
+        clear, glare = occlusion.between_lids(patch, boundaries), np.zeros_like(annulus)
+    usable = clear & (patch < SATURATED)
+    if not holds(image, iris.x, iris.y, iris.a):
+        in_frame = _in_frame(window, image)
+        usable, framed = usable & in_frame, annulus & in_frame
+    area, greys = _count(annulus) or 1, patch[lit]
+    brightness = middle((greys if greys.size else patch).astype(np.float32))  # floats sort faster
     sharpness, contrast = pupil_edge(image, boundaries, cover)
     return Quality(
-        usable_area=round(_share(usable, annulus), 3),
-        in_frame=round(_share(in_frame, annulus), 3),
+        usable_area=round(_count(usable & annulus) / area, 3),
+        in_frame=round(_count(framed) / area, 3),
         sharpness=round(sharpness, 3),
         pupil_contrast=round(contrast, 3),
-        brightness=round(middle(greys.astype(np.float32)) / 255, 3),  # floats sort faster
+        brightness=round(brightness / 255, 3),
         iris_radius=round(iris.r, 1),
         dilation=round(boundaries.dilation, 3),
-        texture=round(texture(patch, window, boundaries, usable), 4),
-        glare=round(_share(glare & open_, annulus), 3),
-        off_axis=round(math.degrees(math.acos(outline.b / outline.a)), 1),
+        texture=round(texture(patch, pupil, usable), 4),
+        glare=round(_count(glare & annulus) / area, 3),
+        off_axis=round(math.degrees(math.acos(iris.b / iris.a)), 1),
     )
 
 
@@ -62,36 +62,40 @@ def pupil_edge(image: Image, boundaries: Boundaries, cover: Cover | None = None)
     Sharpness is the share of the step from pupil to iris that falls within 4% of the iris radius. Every
     eye has this edge, so unlike spectral power it does not depend on the iris's texture.
     """
-    pupil, unit = boundaries.pupil, boundaries.ellipses[1].circle.r / 100
-    radius = pupil.r / unit
-    size = 2 * int(radius + 12)
-    window = Window.facing(boundaries.ellipses[0], size / 2, size)
-    window = replace(window, around=Circle(pupil.x, pupil.y, unit))
-    rays = _rays_in_view(boundaries, cover) if cover else _RAYS
-    radii = radius + _ACROSS
-    profiles = sample(
-        without_glints(window.cut(image), 3),
-        window.centre + radii * np.cos(rays),
-        window.centre + radii * np.sin(rays),
-    ).astype(np.float32)
+    profiles = _profiles(image, boundaries, cover)
     # Rays are aligned on their own edges, since a pupil is never quite round, then pooled against noise.
-    steepest = (profiles[:, 10:-6] - profiles[:, 6:-10]).argmax(axis=1)
-    aligned = profiles[np.arange(len(rays))[:, None], steepest[:, None] + np.array([0, 6, 10, 16])]
-    steep, whole = middle(aligned[:, 2] - aligned[:, 1]), middle(aligned[:, 3] - aligned[:, 0])
-    contrast = middle((profiles[:, -5] - profiles[:, 4]) / np.maximum(profiles[:, [-5, 4]].max(axis=1), 1))
+    steepest = (profiles[10:-6] - profiles[6:-10]).argmax(axis=0)
+    aligned = profiles[steepest + _ALIGNED, np.arange(steepest.size)]
+    steep, whole = middle(aligned[2] - aligned[1]), middle(aligned[3] - aligned[0])
+    inside, outside = profiles[4], profiles[-5]
+    contrast = middle((outside - inside) / np.maximum(np.maximum(inside, outside), 1))
     return min(max(steep / max(whole, 1), 0.0), 1.0), contrast
 
 
-def _rays_in_view(boundaries: Boundaries, cover: Cover) -> Array:
-    beyond = 1 + 0.08 / boundaries.dilation
-    points = boundaries.ellipses[0].from_unit(beyond * np.cos(_ALL_ROUND), beyond * np.sin(_ALL_ROUND))
-    clear = cover.at(*points).max(axis=2) < 0
-    return _ALL_ROUND[clear][:, None] if clear.any() else _ALL_ROUND
+def _profiles(image: Image, boundaries: Boundaries, cover: Cover | None) -> Array:
+    """The greys across the pupil's edge, with a column for each ray that is in view."""
+    pupil, (outline, iris) = boundaries.pupil, boundaries.ellipses
+    unit, terms = iris.r / 100, outline.terms
+    radius = pupil.r / unit
+    size = 2 * int(radius + _ACROSS + 2)
+    window = Window(Circle(pupil.x, pupil.y, unit), size / 2, size, foreshortening(terms))
+    centre = window.centre
+    band = (centre, centre, radius - _ACROSS, 0, 0), (centre, centre, radius + _ACROSS, 0, 0)
+    x, y = (_RAYS if cover else _SELDOM_COVERED).between(*band)
+    profiles = sample(without_glints(window.cut(image), 3), x, y).astype(np.float32)
+    if not cover:
+        return profiles
+    beyond = scaled(terms, 1 + 0.08 / boundaries.dilation)
+    x, y = _LOOKOUTS.between(beyond, beyond)
+    in_view = profiles.compress(cover.hidden_at(x, y)[0] < 0, axis=1)
+    return in_view if in_view.size else profiles
 
 
-def _share(mask: Array, of: Array) -> float:
-    return int(np.count_nonzero(mask & of)) / max(int(np.count_nonzero(of)), 1)
+def _count(mask: Array) -> int:
+    return int(np.count_nonzero(mask))
 
 
-def _within(coordinates: Array, length: int) -> Array:
-    return (coordinates > -0.5) & (coordinates < length - 0.5)
+def _in_frame(window: Window, image: Image) -> Array:
+    axis, p = (np.arange(window.size) - window.centre) / window.scale, window.foreshortening[0]
+    y, x = window.around.y + (1 - p) * axis, window.around.x + (1 + p) * axis
+    return np.outer((y > -0.5) & (y < image.shape[0] - 0.5), (x > -0.5) & (x < image.shape[1] - 0.5))

@@ -1,56 +1,70 @@
-"""Moves rough ellipses onto the edges that are in view, to a fraction of a pixel."""
+"""Moves a rough pupil and limbus onto the edges that are in view, to a fraction of a pixel.
 
-import cv2
+Every array holds both, the pupil's part first: two small calls to numpy cost twice as much as one.
+"""
+
 import numpy as np
 
 from appliance.core.arrays import Array, Image
-from appliance.iris.cover import GLARE, LIDS, Cover
-from appliance.iris.patch import sample
-from appliance.wire.geometry import Ellipse, outward_moves
+from appliance.iris.cover import Cover
+from appliance.iris.patch import holds, sample
+from appliance.iris.robust import middle, separately, weighted_fit
+from appliance.iris.sheet import Sheet, scaled
+from appliance.wire.geometry import Ellipse, Terms, outward_moves
 
+_REACH = (0.09, 0.14)  # to either side of the rough outline, in iris radii
+# The rough outline counts as this many clear rays. A limbus is soft, and the network sees it better.
+_TRUST = np.diag(np.repeat([0.5, 6], 5)).astype(np.float32)
 _RAYS, _BUNDLE = 40, 3  # each ray is the mean of a bundle, against noise and texture
 _STEPS = 25
 _GAP = 2  # the grey difference is taken this many steps to either side
-
-_ANGLES = (np.arange(_RAYS * _BUNDLE, dtype=np.float32)[:, None] - 1) * np.float32(
-    2 * np.pi / (_RAYS * _BUNDLE)
-)
-_COS, _SIN = np.cos(_ANGLES), np.sin(_ANGLES)
-_ACROSS = np.linspace(-1, 1, _STEPS, dtype=np.float32)
-_PLACES = _ACROSS[_GAP:-_GAP]
-_NEARNESS = 1 - _PLACES**2
-_DESIGN = outward_moves(_ANGLES[1::_BUNDLE, 0])
 _CLEAR = -1.0  # the logit below which a point is taken to be in view
 
+_ANGLES = 2 * np.pi / _RAYS * (np.arange(_RAYS) + (np.arange(_BUNDLE)[:, None] - _BUNDLE // 2) / _BUNDLE)
+_DEPTHS = np.linspace(0, 1, _STEPS)
+_GREYS = Sheet(_DEPTHS, _ANGLES.ravel())
+_LOOKOUTS = Sheet(_DEPTHS[4:-4:8], _ANGLES[_BUNDLE // 2])
+_DESIGN = separately(outward_moves(_ANGLES[_BUNDLE // 2]).T, 2)
 
-def refine(image: Image, cover: Cover, rough: Ellipse, reach: float, trust: float) -> Ellipse:
-    """Looks `reach` pixels to either side for a rise in grey. `rough` counts as `trust` clear rays."""
-    radii = 1 + _ACROSS * np.float32(reach / rough.circle.r)
-    u, v = rough.from_unit(_COS, _SIN)
-    x, y = rough.x + (u - rough.x) * radii, rough.y + (v - rough.y) * radii
-    greys = cv2.resize(sample(image, x, y).astype(np.float32), (_STEPS, _RAYS), interpolation=cv2.INTER_AREA)
-    rise = np.maximum(greys[:, 2 * _GAP :] - greys[:, : -2 * _GAP], 0) * _NEARNESS
-    peaks = rise.max(axis=1)
-    crest = np.maximum(rise - 0.5 * peaks[:, None], 0) + 1e-6
-    moves = crest @ _PLACES / crest.sum(axis=1)
+_PLACES = (2 * _DEPTHS[_GAP:-_GAP] - 1).astype(np.float32)
+# From a bundle's greys to the rise at each place, which counts for less the further out it is.
+_RISE = np.repeat(np.eye(_STEPS)[2 * _GAP :] - np.eye(_STEPS)[: -2 * _GAP], _BUNDLE, 1).astype(np.float32)
+_RISE *= (1 - _PLACES[:, None] ** 2) / _BUNDLE
+_MOMENTS = np.array([np.ones_like(_PLACES), _PLACES])
 
-    x, y = (each[1::_BUNDLE, 4:-4:8] for each in (x, y))
-    logits = cover.at(x, y)
-    hidden = (np.maximum(logits[..., LIDS], logits[..., GLARE]) > _CLEAR) | _outside(x, y, image)
-    clear = ~hidden.any(axis=1)
-    if not clear.any():
-        return rough
-    strength = clear * np.minimum(peaks / (np.sort(peaks[clear])[clear.sum() // 2] + 1), 1) ** 2
-    change = _fit(moves, strength, trust)
+
+def refine(image: Image, cover: Cover, pupil: Ellipse, iris: Ellipse) -> tuple[Ellipse, Ellipse]:
+    near, far = _REACH[0] * iris.r, _REACH[1] * iris.r
+    rims = (*_band(pupil, near), *_band(iris, far))
+    moves, peaks = _edges(image, rims)
+
+    x, y = _LOOKOUTS.between(*rims)
+    hidden = cover.hidden_at(x, y)
+    if not all(holds(image, each.x, each.y, each.a + 2 * far) for each in (pupil, iris)):
+        hidden[(np.minimum(x, y) < 0) | (x > image.shape[1] - 1) | (y > image.shape[0] - 1)] = np.inf
+    clear = np.maximum.reduce(hidden.reshape(2, -1, _RAYS), axis=1) <= _CLEAR
+    for which in (0, 1):
+        peaks[which] /= middle(peaks[which][clear[which]]) + 1
+    strength = (np.minimum(peaks, clear) ** 2).ravel()
+
+    misfit = moves - weighted_fit(_DESIGN, strength, moves, _TRUST) @ _DESIGN
     # Lashes and small glints mislead a few rays.
-    change = _fit(moves, strength / (1 + ((moves - _DESIGN @ change) / 0.12) ** 2), trust)
-    return Ellipse.from_terms(rough.terms + reach * change)
+    change = weighted_fit(_DESIGN, strength / (1 + (misfit / 0.12) ** 2), moves, _TRUST).tolist()
+    return _moved(pupil, near, change[:5]), _moved(iris, far, change[5:])
 
 
-def _outside(x: Array, y: Array, image: Image) -> Array:
-    return (np.minimum(x, y) < 0) | (x > image.shape[1] - 1) | (y > image.shape[0] - 1)
+def _band(outline: Ellipse, reach: float) -> tuple[Terms, Terms]:
+    terms, share = outline.terms, reach / outline.r
+    return scaled(terms, 1 - share), scaled(terms, 1 + share)
 
 
-def _fit(moves: Array, weights: Array, trust: float) -> Array:
-    weighted = _DESIGN.T * weights
-    return np.linalg.solve(weighted @ _DESIGN + trust * np.eye(5), weighted @ moves)
+def _edges(image: Image, rims: tuple[Terms, ...]) -> tuple[Array, Array]:
+    """Where the grey rises along each ray, from -1 to 1 across its band, and by how much."""
+    rise = _RISE @ sample(image, *_GREYS.between(*rims)).astype(np.float32).reshape(2, -1, _RAYS)
+    peaks = np.maximum.reduce(rise, axis=1, initial=0)
+    moments = _MOMENTS @ np.maximum(rise - 0.5 * peaks[:, None], 1e-6)
+    return (moments[:, 1] / moments[:, 0]).ravel(), peaks
+
+
+def _moved(outline: Ellipse, reach: float, change: list[float]) -> Ellipse:
+    return Ellipse.from_terms([term + reach * each for term, each in zip(outline.terms, change, strict=True)])

@@ -11,7 +11,7 @@ from appliance.core.arrays import Array, Image
 from appliance.iris.patch import Window, sample
 from appliance.iris.retinex import retinex
 from appliance.iris.stripes import without_stripes
-from appliance.wire.geometry import Boundaries
+from appliance.wire.geometry import Boundaries, Ellipse
 
 Channels = Literal["gray", "retinex", "fusion"]
 REGIONS = ("inner", "outer", "whole")
@@ -47,56 +47,55 @@ class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
 
 def region_tensors(image: Image, boundaries: Boundaries, how: Preprocessing) -> dict[str, Array]:
     """The canvas shows the iris as if from straight ahead, so the regions follow its ellipses."""
+    pupil, iris = boundaries.ellipses
     if how.destripe:
-        image = without_stripes(image, boundaries.ellipses[1])
-    window = Window.facing(boundaries.ellipses[1], _REACH, how.canvas)
+        image = without_stripes(image, iris)
+    window = Window.facing(iris, _REACH, how.canvas)
     grey = window.cut(image).astype(np.float32)
-    planes = [_plane(grey, scale, how) for scale in _CHANNELS[how.channels]]
-    on_canvas = Boundaries.from_ellipses(*map(window.to_patch, boundaries.ellipses))
-    pupil, iris = on_canvas.pupil.r, on_canvas.iris.r
-    halfway = (pupil + iris) / 2
-    inner = _ring_grid(on_canvas, _INNER_START * pupil, halfway, how.ring)
-    outer = _ring_grid(on_canvas, halfway, _OUTER_END * iris, how.ring)
-    margin = round(how.canvas / 2 - iris)
-    box = np.s_[margin : how.canvas - margin, margin : how.canvas - margin]
+    pupil, iris = window.to_patch(pupil), window.to_patch(iris)
+    (inner_x, outer_x), (inner_y, outer_y) = _ring_grids(pupil, iris, *how.ring)
+    margin = round(how.canvas / 2 - iris.r)
+    box = slice(margin, how.canvas - margin)
     # Bilinear sampling is several times quicker, and hardly aliases below a factor of two.
     shrink = cv2.INTER_AREA if how.canvas - 2 * margin >= 2 * how.box else cv2.INTER_LINEAR
-    channels = {
-        "inner": [sample(plane, *inner) for plane in planes],
-        "outer": [sample(plane, *outer) for plane in planes],
-        "whole": [cv2.resize(plane[box], (how.box, how.box), interpolation=shrink) for plane in planes],
-    }
-    return {region: np.array([channels[region]]) for region in REGIONS}
+    tensors = {region: np.empty(how.shape(region), np.float32) for region in REGIONS}
+    inner, outer, whole = tensors.values()
+    for channel, scale in enumerate(_CHANNELS[how.channels]):
+        plane = _plane(grey, scale, how)
+        sample(plane, inner_x, inner_y, into=inner[0, channel])
+        sample(plane, outer_x, outer_y, into=outer[0, channel])
+        cv2.resize(plane[box, box], (how.box, how.box), whole[0, channel], interpolation=shrink)
+    return tensors
 
 
 def _plane(grey: Array, scale: int | None, how: Preprocessing) -> Array:
     if scale is None:
         return grey / 127.5 - 1
-    gain = how.retinex_gain[scale] if isinstance(how.retinex_gain, tuple) else how.retinex_gain
-    plane = gain * retinex(grey + how.black_offset, how.retinex_sigmas[scale])
-    return np.tanh(plane) if how.retinex_limited else plane
+    plane = retinex(grey + how.black_offset, how.retinex_sigmas[scale])
+    plane *= how.retinex_gain[scale] if isinstance(how.retinex_gain, tuple) else how.retinex_gain
+    return np.tanh(plane, plane) if how.retinex_limited else plane
 
 
-def _ring_grid(
-    boundaries: Boundaries, start: float, end: float, shape: tuple[int, int]
-) -> tuple[Array, Array]:
-    """Rows run outward. Columns run clockwise from the top, so that the seam lies under the upper lid.
+def _ring_grids(pupil: Ellipse, iris: Ellipse, rows: int, columns: int) -> Array:
+    """By x and y, by inner and outer ring, by row and by column.
 
-    Between the two boundaries, each row's centre and shape move linearly from the pupil's to the iris's.
+    Rows run outward. Columns run clockwise from the top, so that the seam lies under the upper lid. Between
+    the two boundaries, each row's centre and shape move linearly from the pupil's to the iris's.
     """
-    pupil, iris = boundaries.pupil, boundaries.iris
-    radii = (start + (end - start) / (shape[0] - 1) * np.arange(shape[0])).astype(np.float32)[:, None]
-    sines, cosines = _directions(shape[1])
-    share = ((radii - pupil.r) / (iris.r - pupil.r)).clip(0, 1)
-    p, q = (term / pupil.r for term in boundaries.ellipses[0].terms[3:].tolist())
-    oval = np.minimum(radii, pupil.r) * (1 - share)
-    return (
-        pupil.x + share * (iris.x - pupil.x) + radii * sines + oval * (p * sines - q * cosines),
-        pupil.y + share * (iris.y - pupil.y) - radii * cosines + oval * (q * sines + p * cosines),
-    )
+    (x, y, r, p, q), (steps, directions) = pupil.terms, _ring_tables(rows, columns)
+    radii = steps @ (_INNER_START * r, (r + iris.r) / 2, _OUTER_END * iris.r)
+    knots = (0, r, iris.r)
+    moved, oval = np.interp(radii, knots, (0, 0, 1)), np.interp(radii, knots, (0, 1, 0))
+    by_row = np.array([np.ones(2 * rows), moved, radii, oval], np.float32)
+    # What each of those four adds to x and to y: by itself, times the sine, and times the cosine.
+    across = [(x, 0, 0), (iris.x - x, 0, 0), (0, 1, 0), (0, p, -q)]
+    down = [(y, 0, 0), (iris.y - y, 0, 0), (0, 0, -1), (0, q, p)]
+    return (by_row.T @ (np.array([across, down], np.float32) @ directions)).reshape(2, 2, rows, columns)
 
 
 @cache
-def _directions(count: int) -> tuple[Array, Array]:
-    angles = np.linspace(0, 2 * np.pi, count, endpoint=False, dtype=np.float32)
-    return np.sin(angles), np.cos(angles)
+def _ring_tables(rows: int, columns: int) -> tuple[Array, Array]:
+    """Each row's shares of the rings' three rims, and each column's direction."""
+    rims, angles = np.eye(3), np.linspace(0, 2 * np.pi, columns, endpoint=False)
+    steps = np.vstack([np.linspace(rims[0], rims[1], rows), np.linspace(rims[1], rims[2], rows)])
+    return steps, np.array([np.ones(columns), np.sin(angles), np.cos(angles)], np.float32)

@@ -12,6 +12,7 @@ import numpy as np
 
 from appliance.core.arrays import Array
 from appliance.iris import pupil_edge, strips
+from appliance.iris.patch import block
 from appliance.iris.registration import IrisView, Match
 from appliance.iris.strips import COLUMNS, RAYS, quantile
 
@@ -85,7 +86,9 @@ class _Grid:
         self.centre = complex(outline.mean())
         edge = (outline - self.centre) / unit
         self.dilation = float(np.abs(edge).mean())
-        self.z = strips.between(edge + strips.PAST_PUPIL * RAYS, (view.limbus - self.centre) / unit)
+        self.z = strips.between(
+            np.array([edge + strips.PAST_PUPIL * RAYS, (view.places[-1] - self.centre) / unit])
+        )
         self.depth = np.abs(self.z - self.z[0])
         to_limbus = np.maximum(self.depth[-1] - self.depth, 0) + (1 - strips.INSIDE_LIMBUS)
         fade, outwards = to_limbus / (to_limbus[0] + strips.PAST_PUPIL), edge / self.dilation
@@ -130,7 +133,7 @@ class _Fit:
         grid = self._grid
         widening = self._later.boundaries.pupil.r / abs(self._unit) - grid.dilation - self.warp[_STRETCH].real
         self._mask = grid.mask * strips.in_view(self._strip) * (grid.depth > widening - 0.015)
-        self._inner = cv2.erode(self._mask, np.ones((3, 3), np.uint8), borderValue=(0,))
+        self._inner = cv2.erode(self._mask, block(3, 3), borderValue=(0,))
         self._used = self._inner > 0
         self._wanted = strips.detail(grid.strip, self._mask)
         self._power = cv2.blur(self._wanted * self._wanted, (9, 5))

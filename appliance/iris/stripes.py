@@ -4,16 +4,18 @@ import cv2
 import numpy as np
 
 from appliance.core.arrays import Array, Image
-from appliance.iris.patch import middle
+from appliance.iris.robust import middle
 from appliance.wire.geometry import Ellipse
 
 _WIDEST = 25  # pixels: slower changes are the scene's
 _FAINTEST = 1.5  # grey levels: a print's bands, which may lie square to the sensor, are fainter
+_GLANCE = 64  # rows, which are enough to show that there are none
+_DETAIL = (np.eye(_WIDEST)[_WIDEST // 2] - cv2.getGaussianKernel(_WIDEST, 4).T).astype(np.float32)
 
 
 def stripes(image: Image) -> Array | None:
     """What the sensor adds to each pixel, if it has stripes."""
-    columns, rows = _offsets(image), _offsets(cv2.transpose(image))
+    columns, rows = _offsets(image), _offsets(image.T)
     if columns is None and rows is None:
         return None
     offsets = np.zeros(image.shape, np.float32)
@@ -26,8 +28,8 @@ def stripes(image: Image) -> Array | None:
 
 def without_stripes(image: Image, iris: Ellipse) -> Image:
     """Only the iris's surroundings are cleaned."""
-    left, top = (max(int(centre - 1.3 * iris.a), 0) for centre in (iris.x, iris.y))
-    near = np.s_[top : int(iris.y + 1.3 * iris.a), left : int(iris.x + 1.3 * iris.a)]
+    x, y, reach = iris.x, iris.y, 1.3 * iris.a
+    near = slice(max(int(y - reach), 0), int(y + reach)), slice(max(int(x - reach), 0), int(x + reach))
     if (offsets := stripes(image[near])) is None:
         return image
     cleaned = image.copy()
@@ -37,20 +39,23 @@ def without_stripes(image: Image, iris: Ellipse) -> Image:
 
 def _offsets(image: Image) -> Array | None:
     """Of the columns. Unlike lashes and lids, stripes are the same in both halves of the picture."""
-    if min(image.shape) < _WIDEST:
+    if min(image.shape) < _WIDEST or _strength(_means(image[:: len(image) // _GLANCE + 1])) < _FAINTEST:
         return None
-    half = len(image) // 2
-    upper, lower = _detail(
-        np.vstack(
-            [cv2.reduce(part, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F) for part in (image[:half], image[half:])]
-        )
-    )
-    if middle(np.abs(upper + lower)) < max(2 * _FAINTEST, 2.5 * middle(np.abs(upper - lower))):
+    upper, lower = map(_means, np.array_split(image, 2))
+    if _strength(upper + lower) < 2.5 * _strength(upper - lower):
         return None
     # Those means are quick, but edges sway them.
     offsets: Array = np.median(_detail(image.astype(np.float32)), axis=0)
     return offsets if middle(np.abs(offsets)) >= _FAINTEST else None
 
 
+def _means(image: Image) -> Array:
+    return np.add.reduce(image.astype(np.float32), keepdims=True) / len(image)
+
+
+def _strength(line: Array) -> float:
+    return middle(np.abs(_detail(line)))
+
+
 def _detail(lines: Array) -> Array:
-    return lines - cv2.GaussianBlur(lines, (_WIDEST, 1), 4)
+    return cv2.filter2D(lines, -1, _DETAIL)

@@ -26,5 +26,5 @@ FLAT = 1.0  # in grey levels: added to a view's deviation, so that a blank view 
 def view(window: Window, image: Image) -> dict[str, Array]:
     """A network's input, which does not depend on exposure."""
     patch = window.glance(image)
-    mean, deviation = (float(each[0, 0]) for each in cv2.meanStdDev(patch))
-    return {"view": (patch[None, None] - np.float32(mean)) * np.float32(1 / (deviation + FLAT))}
+    mean, deviation = cv2.meanStdDev(patch)
+    return {"view": (patch.astype(np.float32)[None, None] - mean.item()) * (1 / (deviation.item() + FLAT))}

@@ -11,10 +11,10 @@ from appliance.core.arrays import Array
 from appliance.core.progress import Progress, silent
 from appliance.datasets.parallel import in_threads
 from appliance.learning.calibration import limit_for, threshold_for
-from appliance.learning.svm import Member, SvmSettings, fit_svm, fused
+from appliance.learning.svm import SvmSettings, fit_svm, fused
 from appliance.learning.table import Kind, Origin, Table
 from appliance.learning.targets import TARGET_BPCER
-from appliance.model.classifier import Classifier
+from appliance.model.classifier import Classifier, Member
 from appliance.model.manifest import ClassifierSpec, NoveltySpec, StrictestSpec
 
 SHRINKAGE = 0.3  # added to the z-scored covariance, so that directions that hardly vary do not dominate

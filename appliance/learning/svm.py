@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
@@ -14,8 +13,8 @@ from sklearn.svm import SVC
 
 from appliance.core.arrays import Array
 from appliance.datasets.parallel import in_threads
-from appliance.model.classifier import Features, member_margins
-from appliance.model.manifest import Kernel, MemberSpec, SvmSpec
+from appliance.model.classifier import Features, Member
+from appliance.model.manifest import Kernel, SvmSpec
 
 
 class SvmSettings(Struct, frozen=True, kw_only=True):
@@ -23,21 +22,6 @@ class SvmSettings(Struct, frozen=True, kw_only=True):
     kernel: Kernel = "rbf"
     gamma: float = 1.0
     penalty: float = 10.0
-
-
-@dataclass(frozen=True)
-class Member:
-    """A fitted part of a classifier."""
-
-    spec: MemberSpec
-    arrays: dict[str, Array]
-
-    @classmethod
-    def of(cls, spec: MemberSpec, **arrays: Array) -> "Member":
-        return cls(spec, {f"{spec.name}.{part}": array.astype(np.float32) for part, array in arrays.items()})
-
-    def margins(self, features: Features) -> Array:
-        return member_margins(self.spec, self.arrays, features)
 
 
 def fit_svm(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -22,49 +23,77 @@ STEEPNESS = 3.0  # an SVM's margins of -1 and 1 become scores of about 0.05 and 
 
 
 @dataclass(frozen=True)
+class Member:
+    """A fitted part of a classifier. Its own arrays are those that begin with its name."""
+
+    spec: MemberSpec
+    arrays: dict[str, Array]
+
+    @classmethod
+    def of(cls, spec: MemberSpec, **arrays: Array) -> "Member":
+        return cls(spec, {f"{spec.name}.{part}": array.astype(np.float32) for part, array in arrays.items()})
+
+    def margins(self, features: Features) -> Array:
+        spec, parts = self.spec, self._parts
+        points = np.concatenate([features[name] for name in spec.inputs], axis=1)
+        if isinstance(spec, SoftmaxSpec):
+            return (
+                points @ parts["weights"] + spec.intercept
+            ) / STEEPNESS  # so the score is the softmax's own
+        if "projection" in parts:  # the z-score is folded into it
+            points = (points - parts["mean"]) @ parts["projection"]
+        if isinstance(spec, NoveltySpec):
+            return np.log(_squared_lengths(points) + 1e-12) + spec.intercept
+
+        kernel = points @ parts["support"].T
+        if spec.kernel == "rbf":
+            kernel = np.exp(
+                -spec.gamma * (_squared_lengths(points)[:, None] - 2 * kernel + self._support_lengths)
+            )
+        elif spec.kernel == "poly":
+            kernel = (spec.gamma * kernel + 1) ** 3
+        return kernel @ parts["weights"] + spec.intercept
+
+    @cached_property
+    def _parts(self) -> dict[str, Array]:
+        prefix = f"{self.spec.name}."
+        return {
+            name.removeprefix(prefix): each for name, each in self.arrays.items() if name.startswith(prefix)
+        }
+
+    @cached_property
+    def _support_lengths(self) -> Array:
+        return _squared_lengths(self._parts["support"])
+
+
+@dataclass(frozen=True)
 class Classifier:
     spec: ClassifierSpec
     arrays: Mapping[str, Array]
 
+    @cached_property
+    def members(self) -> list[Member]:
+        return [Member(spec, dict(self.arrays)) for spec in self.spec.members]
+
     def margins(self, features: Features) -> Array:
         """Higher means more like an attack. A vote's is its members' mean, for the known answers."""
-        members, combiner = self._members(features), self.spec.combiner
+        margins, combiner = [member.margins(features) for member in self.members], self.spec.combiner
         if isinstance(combiner, SvmSpec):
-            return member_margins(
-                combiner, self.arrays, {name: each[:, None] for name, each in members.items()}
-            )
-        return (np.max if isinstance(combiner, StrictestSpec) else np.mean)(list(members.values()), axis=0)
+            by_name = {
+                spec.name: each[:, None] for spec, each in zip(self.spec.members, margins, strict=True)
+            }
+            return Member(combiner, dict(self.arrays)).margins(by_name)
+        return (
+            reduce(np.maximum, margins) if isinstance(combiner, StrictestSpec) else np.mean(margins, axis=0)
+        )
 
     def scores(self, features: Features) -> Array:
         """In [0, 1], with the threshold at 0.5."""
         if isinstance(self.spec.combiner, VoteSpec):
-            margins = np.array(list(self._members(features).values())) - self.spec.threshold
+            margins = np.array([member.margins(features) for member in self.members]) - self.spec.threshold
             return np.heaviside(margins, 1).mean(axis=0)
         return 0.5 + 0.5 * np.tanh(STEEPNESS / 2 * (self.margins(features) - self.spec.threshold))
 
-    def _members(self, features: Features) -> dict[str, Array]:
-        return {member.name: member_margins(member, self.arrays, features) for member in self.spec.members}
 
-
-def member_margins(member: MemberSpec, arrays: Mapping[str, Array], features: Features) -> Array:
-    def part(name: str) -> Array:
-        return arrays[f"{member.name}.{name}"]
-
-    points = np.hstack([features[name] for name in member.inputs])
-    if isinstance(member, SoftmaxSpec):
-        return (points @ part("weights") + member.intercept) / STEEPNESS  # so the score is the softmax's own
-    if f"{member.name}.projection" in arrays:  # the z-score is folded into it
-        points = (points - part("mean")) @ part("projection")
-    lengths = np.einsum("ij,ij->i", points, points)
-    if isinstance(member, NoveltySpec):
-        return np.log(lengths + 1e-12) + member.intercept
-
-    support = part("support")
-    kernel = points @ support.T
-    if member.kernel == "rbf":
-        kernel = np.exp(
-            -member.gamma * (lengths[:, None] - 2 * kernel + np.einsum("ij,ij->i", support, support))
-        )
-    elif member.kernel == "poly":
-        kernel = (member.gamma * kernel + 1) ** 3
-    return kernel @ part("weights") + member.intercept
+def _squared_lengths(rows: Array) -> Array:
+    return np.add.reduce(rows * rows, axis=1)

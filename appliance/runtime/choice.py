@@ -11,18 +11,23 @@ from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.runtime.runner import Precision, Runner
 from appliance.runtime.tensorrt_runner import TensorRtRunner
 
-_SMALL = 700_000  # bytes of network, below which waking a second thread takes longer than it saves
+_SMALL = 700_000  # bytes of network
 
 
 class RuntimeSettings(Struct, frozen=True, forbid_unknown_fields=True):
     backend: Literal["auto", "tensorrt", "onnxruntime"] = "auto"
     precision: Precision = "fp16"  # TensorRT's
     profile: str = "orin-nano"  # for an engine that has to be built
-    threads: Annotated[int, Meta(ge=1, le=64)] = 2  # ONNX Runtime's
+    threads: Annotated[int, Meta(ge=1, le=64)] = 2  # that one frame may use
 
 
 AUTO = RuntimeSettings()
 CPU = RuntimeSettings("onnxruntime")
+
+
+def is_small(network: bytes) -> bool:
+    """Too small to share among threads: they gain only if they spin, and then lose more beside other work."""
+    return 0 < len(network) <= _SMALL
 
 
 def open_runner(network: bytes, settings: RuntimeSettings, rebuild: str) -> tuple[Runner, str]:
@@ -36,7 +41,7 @@ def open_runner(network: bytes, settings: RuntimeSettings, rebuild: str) -> tupl
             if settings.backend == "tensorrt":
                 raise
             why = str(error)
-    return OnnxRunner(network, settings.threads if len(network) > _SMALL else 1), why
+    return OnnxRunner(network, 1 if is_small(network) else settings.threads), why
 
 
 def _open_engine(network: bytes, precision: Precision, fix: str) -> Runner:

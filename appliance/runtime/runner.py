@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal, Protocol
 
+import numpy as np
+
 from appliance.core.arrays import Array
+from appliance.errors import IrispadError
 
 Precision = Literal["fp32", "fp16", "int8"]
 
@@ -21,3 +24,9 @@ class Runner(Protocol):
         """Every output by name. The arrays are the caller's: no later call writes to them."""
 
     def close(self) -> None: ...
+
+
+def check_finite(outputs: Mapping[str, Array], what: str) -> None:
+    for output in outputs.values():
+        if not np.isfinite(output).all():
+            raise IrispadError(f"{what} is not finite")

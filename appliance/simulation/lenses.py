@@ -107,5 +107,5 @@ def render_lens(
 
     pupil, iris = labelled.boundaries.ellipses
     centre = map(float, iris.from_unit(np.array(dx), np.array(dy)))
-    edge = Boundaries.from_ellipses(pupil, Ellipse.from_terms([*centre, *(outer * iris.terms[2:])]))
+    edge = Boundaries.from_ellipses(pupil, Ellipse.from_terms([*centre, *np.multiply(outer, iris.terms[2:])]))
     return labelled.with_close_up(overlay.image(rng), edge if edge.plausible else None)

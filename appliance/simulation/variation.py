@@ -85,7 +85,7 @@ def jitter(boundaries: Boundaries, rng: Generator) -> Boundaries:
 
     def shaken(outline: Ellipse, error: float) -> Ellipse:
         errors = doubt * error * boundaries.iris.r * rng.normal(0, [1, 1, 1, 0.6, 0.6])
-        return Ellipse.from_terms(outline.terms + errors.clip(-outline.b / 4, outline.b / 4))
+        return Ellipse.from_terms(errors.clip(-outline.b / 4, outline.b / 4) + outline.terms)
 
     pupil, iris = boundaries.ellipses
     shifted = Boundaries.from_ellipses(shaken(pupil, 0.007), shaken(iris, 0.018))

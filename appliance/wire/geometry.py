@@ -11,6 +11,8 @@ from msgspec.structs import astuple
 
 from appliance.core.arrays import Array
 
+Terms = tuple[float, float, float, float, float]  # of an ellipse
+
 _FLATTEST = 0.4  # an eye turned by 66 degrees
 
 
@@ -22,7 +24,8 @@ def outward_moves(angles: Array) -> Array:
 
 
 _SIDES = outward_moves(np.radians(np.concatenate([np.linspace(-30, 55, 20), np.linspace(125, 210, 20)])))
-_FIT_TO_SIDES = np.linalg.pinv(_SIDES[:, :3]) @ _SIDES[:, 3:]  # from p and q to changes in x, y and r
+# From p and q to changes in x, y and r.
+_FIT_TO_SIDES = (np.linalg.pinv(_SIDES[:, :3]) @ _SIDES[:, 3:]).tolist()
 
 
 class Circle(Struct, frozen=True):
@@ -84,14 +87,19 @@ class Ellipse(Struct, frozen=True):
         return cls(x, y, r + excess, r - excess, math.atan2(q, p) / 2)
 
     @property
-    def terms(self) -> Array:
+    def terms(self) -> Terms:
         """x, y, r, p and q, such that [[r + p, q], [q, r - p]] stretches the unit circle to this shape.
 
         The outline is linear in these, so unlike the axes and the angle they can be averaged and fitted.
         """
-        excess = (self.a - self.b) / 2
-        p, q = excess * math.cos(2 * self.angle), excess * math.sin(2 * self.angle)
-        return np.array([self.x, self.y, (self.a + self.b) / 2, p, q])
+        x, y, a, b, angle = astuple(self)
+        excess = (a - b) / 2
+        return x, y, (a + b) / 2, excess * math.cos(2 * angle), excess * math.sin(2 * angle)
+
+    @property
+    def r(self) -> float:
+        """The mean of the half axes."""
+        return (self.a + self.b) / 2
 
     @property
     def circle(self) -> Circle:
@@ -101,13 +109,13 @@ class Ellipse(Struct, frozen=True):
     @property
     def circle_through_sides(self) -> Circle:
         """The nearest to the two arcs of a limbus that the lids leave in view."""
-        x, y, r, *shape = self.terms.tolist()
-        dx, dy, dr = (_FIT_TO_SIDES @ shape).tolist()
+        x, y, r, p, q = self.terms
+        dx, dy, dr = [by_p * p + by_q * q for by_p, by_q in _FIT_TO_SIDES]
         return Circle(x + dx, y + dy, r + dr)
 
     def mismatch(self, other: "Ellipse") -> float:
         """A bound on how far the two outlines lie apart."""
-        x, y, r, p, q = (self.terms - other.terms).tolist()
+        x, y, r, p, q = np.subtract(self.terms, other.terms).tolist()
         return math.hypot(x, y) + abs(r) + math.hypot(p, q)
 
     def mapped(self, scale: float = 1.0, dx: float = 0.0, dy: float = 0.0) -> "Ellipse":
@@ -116,12 +124,12 @@ class Ellipse(Struct, frozen=True):
 
     def from_unit(self, u: Array, v: Array) -> tuple[Array, Array]:
         """Where points of the unit disc lie in the picture. Nothing is turned: up stays up."""
-        x, y, r, p, q = self.terms.tolist()
+        x, y, r, p, q = self.terms
         return x + (r + p) * u + q * v, y + q * u + (r - p) * v
 
     def to_unit(self, x: Array, y: Array) -> tuple[Array, Array]:
         """The inverse of `from_unit`, which undoes the foreshortening."""
-        r, p, q = (self.terms[2:] / (self.a * self.b)).tolist()
+        r, p, q = (term / (self.a * self.b) for term in self.terms[2:])
         x, y = x - self.x, y - self.y
         return (r - p) * x - q * y, (r + p) * y - q * x
 
@@ -136,9 +144,9 @@ class Ellipse(Struct, frozen=True):
         ellipse = cls.of(Circle.from_polygon(points))
         for _ in range(5):
             u, v = ellipse.to_unit(*np.asarray(points, float).T)
-            outside = (np.hypot(u, v) - 1) * ellipse.circle.r
+            outside = (np.hypot(u, v) - 1) * ellipse.r
             change = np.linalg.lstsq(outward_moves(np.arctan2(v, u)), outside, rcond=0.1)[0]
-            ellipse = cls.from_terms(ellipse.terms + change)
+            ellipse = cls.from_terms(change + ellipse.terms)
         return ellipse
 
 
@@ -167,17 +175,14 @@ class Boundaries(Struct, frozen=True):
     @property
     def plausible(self) -> bool:
         """Whether an eye could have these outlines."""
-        pupil, iris = (outline.circle for outline in self.ellipses)
-        offset = pupil.distance(iris)
+        pupil, iris = self.ellipses
+        offset, unit = math.hypot(pupil.x - iris.x, pupil.y - iris.y), iris.r
         return (
-            0.1 <= self.dilation <= 0.85
-            and offset <= 0.3 * iris.r
-            and offset + pupil.r < iris.r
-            and all(
-                ellipse.b >= _FLATTEST * ellipse.a
-                and ellipse.circle.mismatch(circle) <= ellipse.a - ellipse.b + 0.01 * iris.r
-                for circle, ellipse in zip((self.pupil, self.iris), self.ellipses, strict=True)
-            )
+            0.1 <= pupil.r / unit <= 0.85
+            and offset <= 0.3 * unit
+            and offset + pupil.r < unit
+            and _stands_for(self.pupil, pupil, 0.01 * unit)
+            and _stands_for(self.iris, iris, 0.01 * unit)
         )
 
     def fit(self, width: int, height: int) -> bool:
@@ -195,7 +200,7 @@ class Boundaries(Struct, frozen=True):
 
     def rounded(self) -> "Boundaries":
         """So that the numbers in a decision are short, and exactly the ones that were used."""
-        return Boundaries(*(outline and _rounded(outline) for outline in astuple(self)))
+        return Boundaries(*[outline and _rounded(outline) for outline in astuple(self)])
 
     def polygons(self) -> tuple[Array, Array]:
         """The `pupil_array` and `iris_array` of open-iris's `GeometryPolygons`."""
@@ -213,4 +218,9 @@ class Boundaries(Struct, frozen=True):
 
 
 def _rounded(outline: Circle | Ellipse) -> Any:
-    return type(outline)(*(round(value, 2) for value in astuple(outline)))
+    return type(outline)(*[round(100 * value) / 100 for value in astuple(outline)])
+
+
+def _stands_for(circle: Circle, ellipse: Ellipse, slack: float) -> bool:
+    a, b = ellipse.a, ellipse.b
+    return b >= _FLATTEST * a and ellipse.circle.mismatch(circle) <= a - b + slack

@@ -50,7 +50,7 @@ def test_the_mask_and_the_usable_area_follow_the_lids():
     pupil, iris = (np.hypot(*truth.offsets(outline)) for outline in truth.boundaries.ellipses)
     ring = (iris < 1) & (pupil > truth.boundaries.dilation)
     hidden = ((truth.opening < 128) | (truth.glare > 128))[ring]
-    covered = found.cover.mask(found.boundaries.iris_ellipse).covered(truth.image)
+    covered = found.mask.covered(truth.image)
     assert hidden.mean() > 0.2
     assert (covered[ring] == hidden).mean() > 0.95
     assert found.quality.usable_area == pytest.approx(1 - hidden.mean(), abs=0.05)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
-from appliance.analysis.analyser import Analysis
+from appliance.analysis.findings import Analysis
 from appliance.detector import Detector
 from appliance.wire.decision import Reason
 from appliance.wire.frame import Frame

@@ -8,8 +8,10 @@ import pytest
 
 from appliance.detector import Detector
 from appliance.model.folder import load_model
+from appliance.runtime.choice import RuntimeSettings
 from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.simulation.lenses import render_lens
+from appliance.simulation.living import living
 from appliance.simulation.prints import render_print
 from appliance.sources.opening import pictures_in
 from appliance.sources.video import open_video
@@ -182,3 +184,36 @@ def test_real_frames_score_the_same_inside_the_circles_that_were_found(samples, 
                 short += [again.reason] * (again.score is None)
     assert len(short) <= same / 100
     assert set(short) <= {Reason.OCCLUDED, Reason.GLARE}
+
+
+def test_a_second_thread_changes_no_decision(door_model_dir):
+    near = eye().close_up()
+    visit = living(near, np.full_like(near.image, 150), np.random.default_rng(0), lambda _: False, 30)
+    images = list(itertools.islice(visit, 60))
+    images[50] = cv2.GaussianBlur(images[50], (0, 0), 4)  # its network has started when it is refused
+    runs = []
+    for threads in (1, 2):
+        with Detector(door_model_dir, RuntimeSettings(threads=threads)) as detector:
+            decisions = stream(detector, images, live=False, sent_at=0)
+        runs.append([msgspec.structs.replace(each, timings_ms=None, latency_ms=None) for each in decisions])
+    assert runs[0] == runs[1]
+    assert (runs[1][49].accepted, runs[1][50].reason, runs[1][50].score) == (True, Reason.OUT_OF_FOCUS, None)
+
+
+def test_a_failure_on_the_second_thread_gives_undecided(detector, monkeypatch):
+    assert stream(detector, [LIVE] * 8)[-1].accepted
+    monkeypatch.setattr("appliance.iris.quality.measure", lambda *_: 1 / 0)
+    decision = detector.judge(frame(LIVE, 8))
+    assert (decision.reason, decision.score, decision.accepted) == (Reason.ERROR, None, False)
+
+
+def test_a_large_view_of_another_camera_is_searched_only_once_it_shows_an_eye(detector, monkeypatch):
+    locator, searched = detector.analyser.inspector.locator, []
+    find = locator.find
+    monkeypatch.setattr(locator, "find", lambda image: searched.append(image.shape) or find(image))
+    empty, with_eye = (cv2.resize(each, (2560, 1920)) for each in (EMPTY, LIVE))
+    reasons = [detector.check(each, source="wide").reason for each in (empty, with_eye)]
+    assert reasons == [Reason.NO_IRIS, Reason.CAMERA_CHANGED]
+    assert searched == [(960, 1280), (960, 1280), (1920, 2560)]
+    detector.check(empty, source="file", live=False)
+    assert searched[3:] == [(1920, 2560)]

@@ -12,7 +12,6 @@ from appliance.datasets.lists import Entry
 from appliance.datasets.samples import Finding, Sample, labels_of, thinned
 from appliance.evaluation.protocols import k_fold, leave_species_out
 from appliance.learning.svm import SvmSettings, fit_svm, rank, search
-from appliance.model.classifier import member_margins
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
@@ -26,7 +25,7 @@ def test_the_served_svm_matches_scikit_learn(kernel):
         StandardScaler().fit_transform(rows)
     ) / pca.explained_variance_.sum() ** 0.5
     svm = SVC(C=10, kernel=kernel, gamma=1, coef0=1, class_weight="balanced").fit(points, attack)
-    margins = member_margins(member.spec, member.arrays, {"a": rows[:, :2], "b": rows[:, 2:]})
+    margins = member.margins({"a": rows[:, :2], "b": rows[:, 2:]})
     assert margins == pytest.approx(svm.decision_function(points), abs=0.02)
 
 

@@ -17,7 +17,8 @@ from appliance.iris.bsif import SCALES, size_of
 from appliance.learning.methods.filter_banks import bank_path, learn_banks, read_bank
 from appliance.learning.methods.method import MOST_FITTED, Findings, Fitted, Method
 from appliance.learning.methods.recipe import BsifRecipe
-from appliance.learning.svm import Member, SvmSettings, fit_svm, rank, search
+from appliance.learning.svm import SvmSettings, fit_svm, rank, search
+from appliance.model.classifier import Member
 from appliance.model.manifest import BsifSpec, VoteSpec
 from appliance.model.model import Model
 from appliance.runtime.bsif_runner import BsifRunner, feature_name

@@ -14,8 +14,8 @@ from appliance.core.arrays import Array
 from appliance.learning.methods.method import Choice
 from appliance.learning.methods.recipe import Fusion, VggRecipe
 from appliance.learning.networks.graph import feature_name
-from appliance.learning.svm import Member, SvmSettings, fit_svm, rank, search
-from appliance.model.classifier import STEEPNESS, Features
+from appliance.learning.svm import SvmSettings, fit_svm, rank, search
+from appliance.model.classifier import STEEPNESS, Features, Member
 from appliance.model.manifest import CombinerSpec, Kernel, MeanSpec, SoftmaxSpec, SvmSpec
 
 Labelled = tuple[Features, Array]  # with whether each row is an attack

@@ -20,9 +20,8 @@ from appliance.datasets.samples import Sample, fingerprints_of, labels_of, thinn
 from appliance.learning.calibration import threshold_for
 from appliance.learning.methods.recipe import Recipe, locator_of
 from appliance.learning.starter import known_cases
-from appliance.learning.svm import Member
 from appliance.learning.targets import MIN_PEOPLE
-from appliance.model.classifier import Classifier, Features
+from appliance.model.classifier import Classifier, Features, Member
 from appliance.model.manifest import (
     ClassifierSpec,
     CombinerSpec,

@@ -1,0 +1,72 @@
+"""How a frame uses a second core: where one is free, and never by spinning on it or waiting for it."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from threading import Lock
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+
+
+def side_by_side(here: Callable[[], _Result], aside: Callable[[], object]) -> _Result:
+    """Calls both, and returns the result of `here`, which should release the GIL.
+
+    A second thread takes `aside`. If that has not begun by the time `here` is done, this thread does it too.
+    """
+    try:
+        future = _second_thread(os.getpid()).submit(aside)
+    except RuntimeError:  # the main thread has ended, or the system gives no more threads
+        aside()
+        return here()
+    try:
+        return here()
+    finally:
+        if future.cancel():
+            aside()
+        else:
+            future.result()
+
+
+@cache
+def _second_thread(process: int) -> ThreadPoolExecutor:
+    """By process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(1, "irispad")
+
+
+class _OneBlasThread:
+    """Keeps numpy's BLAS on the calling thread. Its others gain nothing on our small matrices.
+
+    They spin on a core each, and while those cores are busy a product can wait tens of milliseconds for them.
+    The limit holds for the whole process, so the first thread to enter sets it and the last lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._entered = 0
+        self._before: list[tuple[Any, int]] = []
+
+    @cached_property
+    def _libraries(self) -> list[Any]:
+        from threadpoolctl import ThreadpoolController  # not before it is needed: it changes the environment
+
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._entered += 1
+            if self._entered == 1:
+                self._before = [(each, each.get_num_threads()) for each in self._libraries]
+                for library, _ in self._before:
+                    library.set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._entered -= 1
+            if self._entered == 0:
+                for library, threads in self._before:
+                    library.set_num_threads(threads)
+
+
+one_blas_thread = _OneBlasThread()
