@@ -78,7 +78,6 @@ class LifeCue:
         return self._now - self._shown_at <= _LASTS
 
     def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
-        """The part of `observe` that needs no score, for while the network runs. It changes no evidence."""
         now = frame.stream_time
         if analysis.boundaries and (now >= self._due or now - self._shown_at <= _LASTS):
             with analysis.timing("life"):

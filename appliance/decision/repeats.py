@@ -20,13 +20,23 @@ class Repeats:
     def __init__(self) -> None:
         self._shape: tuple[int, ...] = ()
         self._count = 0
+        self._ahead: Analysis | None = None
+        self._repeated = False
         # A ring, with a row for each frame: places in the image, and the greys there.
         self._places = np.zeros((_REMEMBERED, _ACROSS.size**2), np.intp)
         self._greys = np.zeros(self._places.shape, np.uint8)
 
+    def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
+        self._ahead = analysis
+        self._repeated = bool(
+            analysis.boundaries and self._seen_before(frame.image, analysis.boundaries.iris)
+        )
+
     def observe(self, frame: Frame, analysis: Analysis) -> Reason | None:
-        repeated = analysis.boundaries and self._seen_before(frame.image, analysis.boundaries.iris)
-        return Reason.REPEATED if repeated else None
+        if self._ahead is not analysis:
+            self.look_ahead(frame, analysis)
+        self._ahead = None
+        return Reason.REPEATED if self._repeated else None
 
     def _seen_before(self, image: Image, iris: Circle) -> bool:
         if image.shape != self._shape:

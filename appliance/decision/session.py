@@ -23,6 +23,9 @@ from appliance.wire.geometry import Boundaries
 class Cue(Protocol):
     """Evidence that no single frame holds. It keeps its own state."""
 
+    def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
+        """The part of `observe` that needs no score. It may be called first, while the network runs."""
+
     def observe(self, frame: Frame, analysis: Analysis) -> Reason | None:
         """A reason takes the frame's score away."""
 
@@ -81,5 +84,5 @@ class Session:
         return analysis
 
     def _look_ahead(self, frame: Frame, analysis: Analysis) -> None:
-        if self.evidence.rule.needs_life:
-            self._life.look_ahead(frame, analysis)
+        for cue in self._cues:
+            cue.look_ahead(frame, analysis)
