@@ -31,8 +31,8 @@ _Item = TypeVar("_Item")
 
 @lru_cache(_REMEMBERED)
 def word(text: str) -> str:
-    """`Bona Fide`, `bona-fide` and `bona_fide` are one word. -1 is not 1."""
-    return re.sub(r"[\s_]|(?<=\w)-", "", composed(text)).lower()
+    """`Bona Fide`, `bona-fide` and `bona_fide` are one word. So are 1 and numpy's 1.0, but not -1."""
+    return re.sub(r"[\s_]|(?<=\w)-|(?<=\d)\.0+(e\+0+)?$", "", composed(text)).lower()
 
 
 @lru_cache(_REMEMBERED)
@@ -50,7 +50,7 @@ def speller(key: Callable[[str], object] = group_key) -> Callable[[str], str]:
 @lru_cache(_REMEMBERED)
 def species_named_by(label: str) -> str:
     """`textured` or `print` says what an attack is."""
-    return "" if word(label) in IS_ATTACK or label.lstrip("+-").isdecimal() else label
+    return "" if word(label) in IS_ATTACK or word(label).lstrip("+-").isdecimal() else label
 
 
 @dataclass(frozen=True)

@@ -72,3 +72,9 @@ def test_our_own_file_gives_its_results_again_with_or_without_the_list(tmp_path)
     joined = join_scores(path, [clip, still, gone])
     assert joined.trials == read_scores(path, Dialect()).trials == trials
     assert (joined.caveats, len(joined.unreadable)) == ([Caveat.NO_GATE], 1)
+
+
+@pytest.mark.parametrize("zero", ["0.0", "0.000000000000000000e+00"])
+def test_labels_that_were_saved_as_floats_read_as_whole_numbers(table, zero):
+    trials = read_scores(table(f"{zero},0.2", f"1{zero[1:]},0.9"), Dialect()).trials
+    assert [(each.attack, each.species, each.score) for each in trials] == [(False, "", 0.2), (True, "", 0.9)]
