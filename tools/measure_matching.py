@@ -12,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from appliance.analysis.analyser import Inspector
+from appliance.analysis.inspector import Inspector
 from appliance.analysis.locators import open_locator
 from appliance.model.folder import load_model
 from appliance.model.model import LocatorModel

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from appliance.analysis.analyser import Inspector
+from appliance.analysis.inspector import Inspector
 from appliance.analysis.locators import open_locator
 from appliance.core.arrays import Array, Image
 from appliance.core.files import text_of
@@ -153,7 +153,7 @@ def labels_of(samples: Sequence[Sample]) -> Array:
 def fingerprints_of(samples: Sequence[Sample]) -> Fingerprints:
     return Fingerprints(
         frozenset(sample.found.digest for sample in samples),
-        frozenset(sample.group for sample in samples if sample.entry.subject),
+        frozenset(subject_digest(sample.entry.subject) for sample in samples),
     )
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.analysis.analyser import Inspector
 from appliance.analysis.extractors import Tensors, region_inputs
+from appliance.analysis.inspector import Inspector
 from appliance.analysis.locators import open_locator
 from appliance.core.arrays import Array
 from appliance.errors import IrispadError

@@ -20,5 +20,5 @@ def check_subjects(entries: Sequence[Entry], training: Fingerprints, allow_overl
             f"{len(shared)} test subjects were also in the training set, such as {shared[0]}",
             "Test on other people, or give `allow_subject_overlap=True`, which the results will state",
         )
-    unchecked = training.images and not (training.subjects and all(entry.subject for entry in entries))
+    unchecked = training.images and not (training.names_everyone and all(entry.subject for entry in entries))
     return [Caveat.SUBJECT_OVERLAP] * bool(shared) + [Caveat.UNNAMED_SUBJECTS] * bool(unchecked)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from numpy.random import Generator
 
-from appliance.analysis.analyser import Inspector
 from appliance.analysis.extractors import Extractor
+from appliance.analysis.inspector import Inspector
 from appliance.learning.table import Kind
 from appliance.model.classifier import Features
 from appliance.simulation.attacks import RENDERERS

@@ -6,8 +6,8 @@ from functools import partial
 
 import cv2
 
-from appliance.analysis.analyser import Inspector
 from appliance.analysis.extractors import VggExtractor
+from appliance.analysis.inspector import Inspector
 from appliance.analysis.known_answers import with_known_answers
 from appliance.analysis.locators import open_locator
 from appliance.core.progress import Progress, silent

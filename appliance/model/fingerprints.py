@@ -12,7 +12,11 @@ from appliance.core.files import composed
 @dataclass(frozen=True)
 class Fingerprints:
     images: frozenset[int] = frozenset()
-    subjects: frozenset[int] = frozenset()
+    subjects: frozenset[int] = frozenset()  # with that of the empty name, if some pictures named nobody
+
+    @property
+    def names_everyone(self) -> bool:
+        return bool(self.subjects) and not self.has_subject("")
 
     def __or__(self, other: "Fingerprints") -> "Fingerprints":
         return Fingerprints(self.images | other.images, self.subjects | other.subjects)

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from appliance.analysis.analyser import Analyser, Inspector
+from appliance.analysis.analyser import Analyser
+from appliance.analysis.inspector import Inspector
 from appliance.analysis.learned_locator import LearnedLocator
 from appliance.analysis.locators import open_locator
 from appliance.errors import IrispadError

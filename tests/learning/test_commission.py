@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from appliance.analysis.analyser import Inspector
+from appliance.analysis.inspector import Inspector
 from appliance.analysis.locators import EdgeLocator
 from appliance.datasets.lists import read_entries
 from appliance.detector import Detector

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.random import Generator
 
-from appliance.analysis.analyser import Inspector
+from appliance.analysis.inspector import Inspector
 from appliance.core.arrays import Image
 from appliance.model.fingerprints import image_digest
 from appliance.simulation.labelled import LabelledImage

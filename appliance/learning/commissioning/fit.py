@@ -134,7 +134,7 @@ def _fingerprints(records: Sequence[Record]) -> Fingerprints:
     used = [each for each in records if not each.omitted]
     return Fingerprints(
         frozenset().union(*(each.survey.fingerprints for each in used)),
-        frozenset(subject_digest(each.subject.identity) for each in used if each.subject.identity),
+        frozenset(subject_digest(each.subject.identity) for each in used),
     )
 
 
