@@ -1,9 +1,11 @@
 """A frame in a user's program, which leaves numpy's and OpenCV's threads as they come."""
 
+import subprocess
+import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import get_args
 
@@ -23,9 +25,10 @@ from tools.benchmarks.timing import ROUNDS, Times, milliseconds, show
 
 BASELINE, WHOLE_FRAME = "three VGG-19 passes", "Detector.check"
 FPS = 30
+ONE_THREAD = RuntimeSettings("onnxruntime", threads=1)
 
 
-def timed(check: Callable[[Image, float], Decision], images: Sequence[Image]) -> list[tuple[float, Decision]]:
+def timed(check: Callable[[Image, float], Decision], images: Iterable[Image]) -> list[tuple[float, Decision]]:
     """Of the frames that got a score. The others cost less."""
     results = []
     for number, image in enumerate(images):
@@ -52,6 +55,12 @@ def in_process(images: Sequence[Image], model: Path, others: Sequence[Path]) -> 
                 for stage, spent in asdict(decision.timings_ms).items():
                     if spent and stage != "total":
                         times[f"  {stage}"].append(spent)
+            times["on one thread"] += [taken for taken, _ in _stream(model, ONE_THREAD, images)]
+            with _busy_core():
+                times["beside a busy core"] += [taken for taken, _ in _stream(model, CPU, images)]
+            times[f"at {FPS} frames a second"] += [
+                taken for taken, _ in _stream(model, CPU, _paced(images[:100]))
+            ]
             times["in 1920x1080"] += [taken for taken, _ in _stream(model, CPU, wide)]
             with Detector(model, CPU) as detector:
                 alone = timed(lambda image, _: detector.check(image), images[::4])
@@ -61,7 +70,8 @@ def in_process(images: Sequence[Image], model: Path, others: Sequence[Path]) -> 
     for folder in others:
         times[f"with {folder.name}"] = [taken for taken, _ in _stream(folder, CPU, images[:15])]
     show("In process", times)
-    print(f"The mean of {WHOLE_FRAME} is {np.mean(times[WHOLE_FRAME]):.2f} ms")
+    for name in (WHOLE_FRAME, "beside a busy core"):
+        print(f"{name}: mean {np.mean(times[name]):.2f} ms, p99 {np.percentile(times[name], 99):.2f} ms")
     return times
 
 
@@ -77,9 +87,26 @@ def bsif_scales(image: Image) -> None:
     show("BSIF, all 16 scales", times)
 
 
-def _stream(model: Path, settings: RuntimeSettings, images: Sequence[Image]) -> list[tuple[float, Decision]]:
+def _stream(model: Path, settings: RuntimeSettings, images: Iterable[Image]) -> list[tuple[float, Decision]]:
     with Detector(model, settings) as detector:
         return timed(lambda image, at: detector.check(image, source="left", at=at, live=False), images)
+
+
+def _paced(images: Iterable[Image]) -> Iterator[Image]:
+    """As a camera gives them. A core that has slept starts with cold caches."""
+    for image in images:
+        time.sleep(1 / FPS)
+        yield image
+
+
+@contextmanager
+def _busy_core() -> Iterator[None]:
+    """Stands for a recognition stage."""
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
 
 
 def _engines(model: Path) -> dict[str, RuntimeSettings]:
