@@ -5,6 +5,8 @@ tools/measure_life.py real SAMPLES
 tools/measure_life.py simulated --presentations 1000
 """
 
+import appliance.cli  # noqa: F401, I001  (first, so that the libraries load as they do in the command)
+
 import argparse
 import math
 import multiprocessing
@@ -19,7 +21,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-import appliance.cli  # noqa: F401  (it configures OpenCV and OpenBLAS, which must not load first)
 from appliance.analysis.analyser import Analyser
 from appliance.analysis.extractors import Tensors
 from appliance.analysis.findings import Analysis
