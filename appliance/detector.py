@@ -110,9 +110,9 @@ class Detector:
 
     def explain(self, image: ImageLike, boundaries: BoundariesLike | None = None) -> Explanation:
         """Judges a lone picture as `check` does, and shows why. It takes over a hundred times as long."""
-        pixels = as_image(image)
+        decision = self.check(pixels := as_image(image), boundaries)
         with one_blas_thread:
-            return explain(self.analyser, pixels, self.check(pixels, boundaries))
+            return explain(self.analyser, pixels, decision)
 
     def unlock(self, group: str | None = None) -> list[str]:
         """Lifts the lock on a group or a lone source, or on all. Returns the names that were locked."""

@@ -64,8 +64,8 @@ class Analyser:
     ) -> Analysis:
         """It never raises. Without the `quality_gate` it scores whatever it can, as the papers do.
 
-        A caller that expects a usable eye gives work for the `meanwhile`. A small network then starts before
-        the quality is known, and a second thread measures that and, for a usable eye, does the work.
+        Give `meanwhile` if you expect a usable eye. A small network then starts at once, and a second thread
+        measures the quality. If that is good enough, the second thread also calls `meanwhile`.
         """
         locate = self.inspector.locate
         return self._analyse(image, lambda: [locate(image, given, tracker)], quality_gate, meanwhile)[0]

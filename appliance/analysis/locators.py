@@ -3,8 +3,6 @@
 from contextlib import ExitStack, closing
 from typing import Protocol
 
-import cv2
-
 from appliance.analysis.learned_locator import LearnedLocator
 from appliance.analysis.sighting import Sighting
 from appliance.core.arrays import Image
@@ -13,8 +11,6 @@ from appliance.model.manifest import EdgeLocatorSpec, LearnedLocatorSpec
 from appliance.model.model import LocatorModel
 from appliance.runtime.choice import CPU, RuntimeSettings, open_runner
 from appliance.wire.geometry import Boundaries, Circle
-
-_GLANCE = 1280  # pixels a side
 
 
 class Tracker(Protocol):
@@ -62,29 +58,13 @@ class _EdgeTracker(locate.Tracker):
         return Sighting(found) if (found := self.locate(image)) else None
 
 
-class GlancingTracker:
-    """For frames that cannot be accepted. A large one is searched only if a small copy shows an eye."""
-
-    def __init__(self, locator: Locator) -> None:
-        self._locator, self._tracker, self._lost = locator, locator.tracker(), True
-
-    def follow(self, image: Image) -> Sighting | None:
-        if self._lost and (shrink := _GLANCE / max(image.shape)) < 1:
-            size = [max(round(shrink * side), 1) for side in reversed(image.shape)]
-            if not self._locator.find(cv2.resize(image, size, interpolation=cv2.INTER_NEAREST)):
-                return None
-        sighting = self._tracker.follow(image)
-        self._lost = sighting is None
-        return sighting
-
-
 def open_locator(model: LocatorModel, settings: RuntimeSettings = CPU, how_to_build: str = "") -> Locator:
     """The caller closes one that may be on a GPU."""
     match model.spec:
         case EdgeLocatorSpec():
             return EdgeLocator()
         case LearnedLocatorSpec() as spec:
-            # Networks this small gain nothing from a second thread.
+            # Their files are too large for `is_small`, but they run as briefly.
             settings = RuntimeSettings(settings.backend, model.precision(settings.precision), threads=1)
             with ExitStack() as stack:
                 finder, outliner = (

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
-from threading import Lock
+from threading import Lock, get_ident
 from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
@@ -43,9 +43,14 @@ class _OneBlasThread:
     """
 
     def __init__(self) -> None:
-        self._lock = Lock()
-        self._entered = 0
         self._before: list[tuple[Any, int]] = []
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        # Threads, and not a count, so that a caller's next check mends whatever Ctrl-C cut short.
+        self._callers: set[int] = set()
+        self._lock = Lock()
 
     @cached_property
     def _libraries(self) -> list[Any]:
@@ -55,18 +60,18 @@ class _OneBlasThread:
 
     def __enter__(self) -> None:
         with self._lock:
-            self._entered += 1
-            if self._entered == 1:
-                self._before = [(each, each.get_num_threads()) for each in self._libraries]
-                for library, _ in self._before:
-                    library.set_num_threads(1)
+            self._callers.add(get_ident())
+            self._before = self._before or [(each, each.get_num_threads()) for each in self._libraries]
+            for library, _ in self._before:
+                library.set_num_threads(1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._entered -= 1
-            if self._entered == 0:
+            self._callers.discard(get_ident())
+            if not self._callers:
                 for library, threads in self._before:
                     library.set_num_threads(threads)
+                self._before = []
 
 
 one_blas_thread = _OneBlasThread()

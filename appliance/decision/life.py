@@ -41,7 +41,7 @@ class _Look:
     """One frame's iris, and whether it is the witness's."""
 
     def __init__(self, frame: Frame, boundaries: Boundaries, witness: IrisView | None) -> None:
-        self.frame, self.view, self.witness = frame, IrisView(frame.image, boundaries), witness
+        self.view, self.witness = IrisView(frame.image, boundaries), witness
         self.is_witness = witness is not None and register(witness, self.view).same_iris
 
 
@@ -93,7 +93,7 @@ class LifeCue:
             return
         with analysis.timing("life"):
             self._is_witness = False
-            if not (look and look.frame is frame and look.witness is self._witness):
+            if not (look and look.view.boundaries is analysis.boundaries and look.witness is self._witness):
                 look = _Look(frame, analysis.boundaries, self._witness)
             view = look.view
             if look.is_witness:

@@ -1,5 +1,6 @@
 """All that is kept about one source from frame to frame."""
 
+import math
 import time
 from dataclasses import replace
 from functools import partial
@@ -9,7 +10,6 @@ import msgspec
 
 from appliance.analysis.analyser import Analyser
 from appliance.analysis.findings import Analysis
-from appliance.analysis.locators import GlancingTracker
 from appliance.decision.lamp import Lamp, mean_grey
 from appliance.decision.life import LifeCue
 from appliance.decision.presentation import Evidence
@@ -19,12 +19,15 @@ from appliance.wire.decision import Decision, Reason
 from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
 
+_LARGE = 1280  # pixels a side
+_SEARCH_EVERY = 0.5  # seconds: several times within the empty view that ends an attack
+
 
 class Cue(Protocol):
     """Evidence that no single frame holds. It keeps its own state."""
 
     def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
-        """The part of `observe` that needs no score. It may be called first, while the network runs."""
+        """The part of `observe` that needs no score. It may be called first, and changes no evidence."""
 
     def observe(self, frame: Frame, analysis: Analysis) -> Reason | None:
         """A reason takes the frame's score away."""
@@ -36,13 +39,12 @@ class Session:
     def __init__(self, analyser: Analyser, *, requested: bool = False) -> None:
         self._repeats, self._lamp = Repeats(), Lamp()
         self.evidence = Evidence(analyser.model.presentation, requested)
-        self._was_scored = False
+        self._was_scored, self._empty_at = False, -math.inf
         self.use(analyser)
 
     def use(self, analyser: Analyser) -> None:
         """Keeps attack evidence and clears bona fide evidence."""
-        self._analyser, locator = analyser, analyser.inspector.locator
-        self._tracker, self._glancing = locator.tracker(), GlancingTracker(locator)
+        self._analyser, self._tracker = analyser, analyser.inspector.locator.tracker()
         self.evidence.rule = analyser.model.presentation
         self._life = LifeCue()
         self._cues: list[Cue] = (
@@ -69,12 +71,14 @@ class Session:
         return msgspec.structs.replace(decision, presentation=presentation, accepted=accepted)
 
     def _analyse(self, frame: Frame, boundaries: Boundaries | None) -> Analysis:
+        rationed = boundaries is None and self._is_rationed(frame)
+        if rationed and 0 <= frame.stream_time - self._empty_at < _SEARCH_EVERY:
+            return Analysis(reason=Reason.NO_IRIS)
         # A usable frame is mostly followed by another.
         meanwhile = partial(self._look_ahead, frame) if self._was_scored else None
-        is_foreign = unfitted(self._analyser.model, frame) is Reason.CAMERA_CHANGED
-        tracker = self._glancing if is_foreign else self._tracker
-        analysis = self._analyser.analyse(frame.image, boundaries, tracker, meanwhile)
+        analysis = self._analyser.analyse(frame.image, boundaries, self._tracker, meanwhile)
         self._was_scored = analysis.score is not None
+        self._empty_at = frame.stream_time if rationed and analysis.reason is Reason.NO_IRIS else -math.inf
         try:
             for cue in self._cues:
                 if analysis.reason is not Reason.ERROR and (reason := cue.observe(frame, analysis)):
@@ -82,6 +86,11 @@ class Session:
         except Exception as error:  # as in the Analyser: the eye does not pass, and the stream goes on
             analysis = replace(analysis, reason=Reason.ERROR, score=None, detail=repr(error)[:300])
         return analysis
+
+    def _is_rationed(self, frame: Frame) -> bool:
+        """A large frame is slow to search, and one that cannot be accepted must not hold up other sources."""
+        is_large = max(frame.width, frame.height) > _LARGE
+        return is_large and unfitted(self._analyser.model, frame) is Reason.CAMERA_CHANGED
 
     def _look_ahead(self, frame: Frame, analysis: Analysis) -> None:
         for cue in self._cues:

@@ -10,7 +10,7 @@ from appliance.wire.frame import Frame
 
 
 def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None = None) -> Decision:
-    """It has no presentation yet, and is not accepted. The work on it `started` by `perf_counter`."""
+    """The decision has no presentation yet, and is not accepted. `started` is a `perf_counter` time."""
     verdict, reason = Verdict.UNDECIDED, analysis.reason or unfitted(model, frame)
     if reason is None and analysis.score is not None:
         verdict = Verdict.BONA_FIDE if analysis.score < 0.5 else Verdict.ATTACK

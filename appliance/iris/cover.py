@@ -11,7 +11,7 @@ from appliance.wire.mask import CELLS, Mask
 
 
 class Cover:
-    """It is made from two pictures of logits, which span the `view`."""
+    """`opening` and `glare` are the outliner's logits for each cell of its `view`."""
 
     def __init__(self, view: Window, opening: Array, glare: Array) -> None:
         self._opening, self._glare, self._hidden = opening, glare, np.maximum(-opening, glare)

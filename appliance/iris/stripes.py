@@ -9,7 +9,7 @@ from appliance.wire.geometry import Ellipse
 
 _WIDEST = 25  # pixels: slower changes are the scene's
 _FAINTEST = 1.5  # grey levels: a print's bands, which may lie square to the sensor, are fainter
-_GLANCE = 64  # rows, which are enough to show that there are none
+_FEW_ROWS = 64  # enough to show that there are none
 _DETAIL = (np.eye(_WIDEST)[_WIDEST // 2] - cv2.getGaussianKernel(_WIDEST, 4).T).astype(np.float32)
 
 
@@ -39,7 +39,7 @@ def without_stripes(image: Image, iris: Ellipse) -> Image:
 
 def _offsets(image: Image) -> Array | None:
     """Of the columns. Unlike lashes and lids, stripes are the same in both halves of the picture."""
-    if min(image.shape) < _WIDEST or _strength(_means(image[:: len(image) // _GLANCE + 1])) < _FAINTEST:
+    if min(image.shape) < _WIDEST or _strength(_means(image[:: len(image) // _FEW_ROWS + 1])) < _FAINTEST:
         return None
     upper, lower = map(_means, np.array_split(image, 2))
     if _strength(upper + lower) < 2.5 * _strength(upper - lower):

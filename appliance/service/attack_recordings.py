@@ -77,7 +77,7 @@ class AttackRecordings:
             recent.clear()
             return
         recent.append(judged)
-        room = min(QUEUE_BYTES, 1e6 * self._settings.max_mb) // (frame.size + _OVERHEAD)
+        room = min(QUEUE_BYTES, 1e6 * self._settings.max_mb) // (frame.area + _OVERHEAD)
         while len(recent) > room or (
             len(recent) > self._rule().suspicion_needed
             and not 0 <= frame.stream_time - recent[0].frame.stream_time <= self._settings.seconds
@@ -122,7 +122,7 @@ class AttackRecordings:
         path = self._folder / name
         try:
             self._folder.mkdir(0o770, parents=True, exist_ok=True)
-            self._prune(sum(each.frame.size + _OVERHEAD for each in frames))
+            self._prune(sum(each.frame.area + _OVERHEAD for each in frames))
             if not frames:
                 return None
             with Recorder(path) as recorder:

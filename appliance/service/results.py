@@ -47,7 +47,7 @@ class Results:
         self._hear_subscriptions(0)
         topics = [REQUEST_JUDGED] if asked else [ACCEPTED, JUDGED] if judged.decision.accepted else [JUDGED]
         if topics := [topic for topic in topics if topic.startswith(tuple(self._topics))]:
-            self._fit(judged.frame.size)
+            self._fit(judged.frame.area)
         data = encode(judged) if topics else b""
         if ACCEPTED in topics:
             self._socket.send_multipart([ACCEPTED, data])

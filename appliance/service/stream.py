@@ -34,7 +34,7 @@ def judged_frames(
             if not (message := results.receive(0.1)):
                 continue
             judged = decode(message[1], Judged)
-            if (fewer := capacity_for(judged.frame.size, capacity)) < capacity:
+            if (fewer := capacity_for(judged.frame.area, capacity)) < capacity:
                 results = subscribe(capacity := fewer)
             if sources and judged.frame.source not in sources:
                 others.add(judged.frame.source)

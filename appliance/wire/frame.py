@@ -23,10 +23,10 @@ class Pixels(Struct, frozen=True, kw_only=True):
     pixels: memoryview  # 8-bit grey, row by row. Decoding a message makes no copy of them.
 
     def __post_init__(self) -> None:
-        if min(self.width, self.height) < 1 or self.size > MAX_PIXELS:
+        if min(self.width, self.height) < 1 or self.area > MAX_PIXELS:
             raise ValueError(f"a frame of {self.width}x{self.height} is outside 1x1 to {MAX_SIDE}x{MAX_SIDE}")
-        # Not `len`, which is wrong for the views of msgspec before 0.20.
-        if (count := np.frombuffer(self.pixels, np.uint8).size) != self.size:
+        # Not `len`, which is wrong under msgspec before 0.20, as a client's environment may have.
+        if (count := np.frombuffer(self.pixels, np.uint8).size) != self.area:
             raise ValueError(f"{count} bytes of pixels for a frame of {self.width}x{self.height}")
 
     def __repr__(self) -> str:
@@ -34,7 +34,7 @@ class Pixels(Struct, frozen=True, kw_only=True):
         return f"<{type(self).__name__} of {self.width}x{self.height}>"
 
     @property
-    def size(self) -> int:
+    def area(self) -> int:
         """In pixels, which is also in bytes."""
         return self.width * self.height
 

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np  # noqa: F401  (it loads BLAS)
 import pytest
@@ -42,13 +43,15 @@ def test_a_failure_of_either_reaches_the_caller():
         "if os.fork(): os.wait()\nelse: meeting = threading.Barrier(2, timeout=20); "
         "side_by_side(meeting.wait, meeting.wait); say()",
         "threading.Thread(target=lambda: (threading.main_thread().join(), say())).start()",
+        "from appliance.core.threads import one_blas_thread as limit\nlimit._lock.acquire()\n"
+        "if os.fork(): os.wait()\nelse:\n signal.alarm(20)\n with limit: say()",
     ],
-    ids=["in a forked child", "after the main thread"],
+    ids=["in a forked child", "after the main thread", "forked in the middle of a check"],
 )
 def test_it_works_in_a_program_of_any_shape(program):
     start = (
-        "import os, threading\nfrom appliance.core.threads import side_by_side\nside_by_side(list, list)\n"
-        "def say(): side_by_side(list, lambda: print('done'))\n"
+        "import os, signal, threading\nfrom appliance.core.threads import side_by_side\n"
+        "side_by_side(list, list)\ndef say(): side_by_side(list, lambda: print('done'))\n"
     )
     done = subprocess.run([sys.executable, "-c", start + program], capture_output=True, text=True, timeout=60)
     assert done.stdout == "done\n", done.stderr
@@ -60,9 +63,19 @@ def blas_threads():
 
 
 def test_blas_has_one_thread_until_the_last_caller_leaves():
-    with threadpool_limits(2, "blas"):
+    def another_caller():
         with one_blas_thread:
-            with one_blas_thread:
-                assert blas_threads() == [1]
+            return blas_threads()
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        with one_blas_thread:
+            assert (pool.submit(another_caller).result(), blas_threads()) == ([1], [1])
+        assert blas_threads() == [2]
+
+
+def test_the_next_call_lifts_a_limit_that_ctrl_c_left_behind():
+    with threadpool_limits(2, "blas"):
+        one_blas_thread.__enter__()
+        with one_blas_thread:
             assert blas_threads() == [1]
         assert blas_threads() == [2]

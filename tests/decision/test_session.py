@@ -17,7 +17,7 @@ from appliance.sources.opening import pictures_in
 from appliance.sources.video import open_video
 from appliance.wire.decision import Reason, Verdict
 from appliance.wire.geometry import Boundaries, Circle
-from tests.support import eye, frame, write_video
+from tests.support import eye, frame, fresh, write_video
 
 LIVE = eye().image
 PRINT = render_print(eye(), np.random.default_rng(0)).image
@@ -207,13 +207,31 @@ def test_a_failure_on_the_second_thread_gives_undecided(detector, monkeypatch):
     assert (decision.reason, decision.score, decision.accepted) == (Reason.ERROR, None, False)
 
 
-def test_a_large_view_of_another_camera_is_searched_only_once_it_shows_an_eye(detector, monkeypatch):
-    locator, searched = detector.analyser.inspector.locator, []
+def test_a_picture_whose_network_failed_may_be_sent_again(detector, monkeypatch):
+    stream(detector, [LIVE] * 2)
+    with monkeypatch.context() as patched:
+        patched.setattr(detector.analyser.extractor, "infer", lambda _: 1 / 0)
+        assert detector.judge(frame(LIVE, 2)).reason is Reason.ERROR
+    assert detector.judge(frame(LIVE, 2)).verdict is Verdict.BONA_FIDE
+
+
+def in_a_wide_view(image):
+    return cv2.copyMakeBorder(image, 1200, 1200, 1700, 1700, cv2.BORDER_REPLICATE)
+
+
+@pytest.mark.parametrize(("live", "searches"), [(True, 2), (False, 8)])
+def test_a_large_empty_view_of_another_camera_is_searched_twice_a_second(
+    detector, monkeypatch, live, searches
+):
+    locator, searched, empty = detector.analyser.inspector.locator, [], in_a_wide_view(EMPTY)
     find = locator.find
     monkeypatch.setattr(locator, "find", lambda image: searched.append(image.shape) or find(image))
-    empty, with_eye = (cv2.resize(each, (2560, 1920)) for each in (EMPTY, LIVE))
-    reasons = [detector.check(each, source="wide").reason for each in (empty, with_eye)]
-    assert reasons == [Reason.NO_IRIS, Reason.CAMERA_CHANGED]
-    assert searched == [(960, 1280), (960, 1280), (1920, 2560)]
-    detector.check(empty, source="file", live=False)
-    assert searched[3:] == [(1920, 2560)]
+    reasons = {detector.check(empty, source="wide", at=number / 8, live=live).reason for number in range(8)}
+    assert (reasons, len(searched)) == ({Reason.NO_IRIS}, searches)
+
+
+def test_a_fake_that_stays_in_such_a_view_stays_an_attack(detector):
+    images = [fresh(PRINT, number) for number in range(4)] + [in_a_wide_view(EMPTY)]
+    images += [in_a_wide_view(PRINT)] * 14 + [fresh(LIVE, number) for number in range(10)]
+    decisions = [detector.check(image, source="left", at=number / 5) for number, image in enumerate(images)]
+    assert {(each.presentation.verdict, each.accepted) for each in decisions[3:]} == {(Verdict.ATTACK, False)}

@@ -40,7 +40,7 @@ def record(
     with Recorder(path, force) as recorder, closing(frames):
         for judged in frames:
             frame = judged.frame
-            if recorder.size + frame.size + _INDEX_BYTES * (recorder.frames + 10) > 1e6 * max_mb:
+            if recorder.size + frame.area + _INDEX_BYTES * (recorder.frames + 10) > 1e6 * max_mb:
                 err.print(f"Stopped at the limit of {max_mb:g} MB, which --max-mb sets.")
                 break
             if not recorder.frames:
