@@ -73,9 +73,9 @@ def explain(analyser: Analyser, image: Image, decision: Decision) -> Explanation
 
 def _quality_checks(limits: QualityLimits, quality: Quality) -> list[Check]:
     checks = []
-    for name, limit in asdict(limits).items():
+    for name, limit in asdict(limits.for_eye(quality)).items():
         side, _, measure = name.partition("_")
-        if limit is not None and (value := getattr(quality, measure, None)) is not None:
+        if (value := getattr(quality, measure, None)) is not None:
             checks.append(
                 Check(
                     measure, value, limit, side == "min", value >= limit if side == "min" else value <= limit
@@ -106,7 +106,7 @@ def _classifier_checks(classifier: Classifier, features: Features) -> list[Check
 def _covered(image: Image, boundaries: Boundaries, mask: Mask | None) -> Array:
     """The paper's locator gives no mask, so its lids are those that the quality gate found."""
     iris, covered = boundaries.ellipses[1], np.zeros(image.shape, bool)
-    reach = max(iris.a, iris.b) + 2
+    reach = iris.a + 2
     near = tuple(slice(max(int(at - reach), 0), max(int(at + reach), 0)) for at in (iris.y, iris.x))
     rows, columns = (
         np.arange(size, dtype=np.float32)[part] for size, part in zip(image.shape, near, strict=True)

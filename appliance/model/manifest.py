@@ -3,6 +3,7 @@
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from appliance.iris.regions import REGIONS, Preprocessing
 from appliance.model.typical import Typical
@@ -125,9 +126,13 @@ class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     max_glare: float = 0.08
     max_off_axis: float = 45
 
+    def for_eye(self, quality: Quality) -> "QualityLimits":
+        """With the limit on sharpness that its pupil calls for."""
+        is_stricter = quality.pupil_contrast < _PALE_PUPIL and self.min_sharpness_if_pale > self.min_sharpness
+        return replace(self, min_sharpness=self.min_sharpness_if_pale) if is_stricter else self
+
     def refusal(self, quality: Quality) -> Reason | None:
         """The first limit broken, with causes before their effects: a white iris has no usable area."""
-        sharp = max(self.min_sharpness, self.min_sharpness_if_pale * (quality.pupil_contrast < _PALE_PUPIL))
         within = {
             Reason.TOO_FAR: quality.iris_radius >= self.min_iris_radius,
             Reason.OFF_CENTRE: quality.in_frame >= self.min_in_frame,
@@ -138,7 +143,7 @@ class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
             Reason.LOOKING_AWAY: quality.off_axis <= self.max_off_axis,
             Reason.BRIGHT_PUPIL: quality.pupil_contrast >= _BRIGHT_PUPIL,
             Reason.UNCLEAR_BOUNDARIES: quality.pupil_contrast >= self.min_pupil_contrast,
-            Reason.OUT_OF_FOCUS: quality.sharpness >= sharp,
+            Reason.OUT_OF_FOCUS: quality.sharpness >= self.for_eye(quality).min_sharpness,
             Reason.NO_TEXTURE: quality.texture >= self.min_texture,
         }
         return next((reason for reason, holds in within.items() if not holds), None)

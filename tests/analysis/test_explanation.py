@@ -69,6 +69,7 @@ def test_a_live_eye_passes_every_test_and_keeps_its_decision(detector):
         (EMPTY, "no_iris", []),
         (np.zeros((1, 1), np.uint8), "no_iris", []),
         (cv2.resize(LIVE, None, fx=0.38, fy=0.38), "too_far", ["iris_radius"]),
+        (cv2.GaussianBlur(LIVE, (0, 0), 3) // 4 + 110, "out_of_focus", ["sharpness"]),  # too soft for so pale
     ],
 )
 def test_a_picture_that_gets_no_score_shows_how_far_it_got(detector, image, stopped_by, failed):
