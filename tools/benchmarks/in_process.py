@@ -25,6 +25,7 @@ from tools.benchmarks.timing import ROUNDS, Times, milliseconds, show
 
 BASELINE, WHOLE_FRAME = "three VGG-19 passes", "Detector.check"
 FPS = 30
+_TURNS = 6  # in each round, for the headline: one pass over a clip is shorter than a noisy spell
 ONE_THREAD = RuntimeSettings("onnxruntime", threads=1)
 
 
@@ -48,13 +49,10 @@ def in_process(images: Sequence[Image], model: Path, others: Sequence[Path]) -> 
         closing(OnnxRunner(densenet121(), CPU.threads)) as dense,
     ):
         for _ in range(ROUNDS):
-            times[BASELINE] += [sum(milliseconds(vgg.run, INPUTS) for _ in range(3)) for _ in range(3)]
-            times["one DenseNet-121 pass"] += [milliseconds(dense.run, INPUTS) for _ in range(10)]
-            for taken, decision in _stream(model, CPU, images):
-                times[WHOLE_FRAME].append(taken)
-                for stage, spent in asdict(decision.timings_ms).items():
-                    if spent and stage != "total":
-                        times[f"  {stage}"].append(spent)
+            for _ in range(_TURNS):
+                times[BASELINE].append(sum(milliseconds(vgg.run, INPUTS) for _ in range(3)))
+                times["one DenseNet-121 pass"] += [milliseconds(dense.run, INPUTS) for _ in range(5)]
+                _add_stages(times, _stream(model, CPU, images))
             times["on one thread"] += [taken for taken, _ in _stream(model, ONE_THREAD, images)]
             with _busy_core():
                 times["beside a busy core"] += [taken for taken, _ in _stream(model, CPU, images)]
@@ -73,6 +71,14 @@ def in_process(images: Sequence[Image], model: Path, others: Sequence[Path]) -> 
     for name in (WHOLE_FRAME, "beside a busy core"):
         print(f"{name}: mean {np.mean(times[name]):.2f} ms, p99 {np.percentile(times[name], 99):.2f} ms")
     return times
+
+
+def _add_stages(times: Times, frames: Iterable[tuple[float, Decision]]) -> None:
+    for taken, decision in frames:
+        times[WHOLE_FRAME].append(taken)
+        for stage, spent in asdict(decision.timings_ms).items():
+            if spent and stage != "total":
+                times[f"  {stage}"].append(spent)
 
 
 def bsif_scales(image: Image) -> None:
