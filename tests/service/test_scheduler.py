@@ -33,3 +33,10 @@ def test_a_costly_eye_takes_no_more_than_its_share():
 def test_equal_sources_get_equal_time():
     judged = served(dict.fromkeys("abcdefgh", 0.01), set("abcdefgh"))
     assert max(judged.values()) - min(judged.values()) <= 2
+
+
+def test_a_newcomer_is_served_beside_an_eye_that_never_pauses():
+    scheduler = Scheduler()
+    for turn in range(1000):
+        scheduler.charge("eye", turn / 500, (turn + 0.95) / 500, saw_eye=True)
+    assert scheduler.next_of(["eye", "newcomer"], 2.0) == "newcomer"
