@@ -28,12 +28,11 @@ class Scheduler(Generic[_Source]):
         self._uses: dict[_Source, _Use] = {}
 
     def next_of(self, waiting: Collection[_Source], now: float) -> _Source:
-        sources = len({*self._uses, *waiting})  # also those that have not had a turn yet
-
         def place(source: _Source) -> tuple[bool, float]:
-            use = self._uses.get(source, _Use(now))
+            if (use := self._uses.get(source)) is None:  # it may be an eye, and has no share until it is seen
+                return False, 0.0
             share = use.share_at(now)
-            return not (now - use.eye_at <= _EYE_LINGERS and share * sources <= 1), share
+            return not (now - use.eye_at <= _EYE_LINGERS and share * len(self._uses) <= 1), share
 
         return min(waiting, key=place)
 

@@ -32,6 +32,7 @@ def test_a_costly_eye_takes_no_more_than_its_share():
 
 def test_equal_sources_get_equal_time():
     judged = served(dict.fromkeys("abcdefgh", 0.01), set("abcdefgh"))
+    assert len(judged) == 8
     assert max(judged.values()) - min(judged.values()) <= 2
 
 
