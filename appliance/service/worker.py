@@ -100,8 +100,8 @@ class Worker:
         self._listen()
         self._detector.guard.expire()
         self._keeper.save()
-        self._ports.results.publish(STATUS, status := self._status())
-        self._reporter.beat(status)
+        self._reporter.beat(status := self._status())  # first, so that the metrics never lag the status
+        self._ports.results.publish(STATUS, status)
 
     def _listen(self) -> None:
         """A hang, a reload or a stop signal shows as a long time since the last call."""
