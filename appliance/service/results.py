@@ -50,11 +50,11 @@ class Results:
             self._fit(judged.frame.area)
         data = encode(judged) if topics else b""
         if ACCEPTED in topics:
-            self._socket.send_multipart([ACCEPTED, data])
+            self._socket.send_multipart([ACCEPTED, data], copy=False)
             topics.remove(ACCEPTED)
         self._socket.send_multipart([REQUEST_DECISION if asked else DECISION, encode(judged.decision)])
         for topic in topics:
-            self._socket.send_multipart([topic, data])
+            self._socket.send_multipart([topic, data], copy=False)
 
     def _fit(self, pixels: int) -> None:
         capacity, now = capacity_for(pixels, _MOST_QUEUED), time.monotonic()
