@@ -1,4 +1,4 @@
-"""How a frame uses a second core: where one is free, and never by spinning on it or waiting for it."""
+"""How a frame uses a second core: only where one is free, and never by spinning on it."""
 
 import os
 from collections.abc import Callable
