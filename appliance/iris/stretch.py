@@ -14,6 +14,7 @@ from appliance.core.arrays import Array
 from appliance.iris import pupil_edge, strips
 from appliance.iris.patch import block
 from appliance.iris.registration import IrisView, Match
+from appliance.iris.robust import middle
 from appliance.iris.strips import COLUMNS, RAYS, quantile
 
 # The deviation expected of each term's real and imaginary part: a shift, two linear terms, three quadratic,
@@ -183,11 +184,11 @@ class _Fit:
         expected = self._centre + self._unit * (rigid @ grid.edge_terms)
         moves = pupil_edge.offsets(self._later.surface, expected, self._unit) - grid.edge_offsets
         # Opposite rays, so that a shift cancels, and none of those that the upper lid may cross.
-        widths = np.sort(moves.reshape(2, -1).mean(axis=0)[pupil_edge.SIDEWAYS])
+        widths = moves.reshape(2, -1).mean(axis=0)[pupil_edge.SIDEWAYS]
         # The fit without stretch takes about a quarter of the move for a change of distance. Where the
         # texture lies mostly near the pupil it takes up to two fifths, and the move reads a fifth too small.
         # Correcting that in full lets over 1% of curled pictures in.
-        return float(widths[widths.size // 2]) / 0.74
+        return middle(widths) / 0.74
 
     def stretch_error(self) -> float:
         """From how much the parts of the iris disagree: the sandwich estimate."""

@@ -26,7 +26,7 @@ class Runner(Protocol):
     def close(self) -> None: ...
 
 
-def check_finite(outputs: Mapping[str, Array], what: str) -> None:
+def check_finite(outputs: Mapping[str, Array], what: str, error: type[IrispadError] = IrispadError) -> None:
     for output in outputs.values():
         if not np.isfinite(output).all():
-            raise IrispadError(f"{what} is not finite")
+            raise error(f"{what} is not finite")

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
-import numpy as np
-
 from appliance.core.arrays import Array
 from appliance.errors import BackendError
 from appliance.runtime.arena import Arena, Shapes
 from appliance.runtime.gpu import Gpu, checked, logger_of
+from appliance.runtime.runner import check_finite
 
 
 class TensorRtRunner:
@@ -41,8 +40,7 @@ class TensorRtRunner:
         self._failed = True  # until this run is through
         with self._gpu.guarded():
             outputs = self._execute(inputs)
-        if not all(np.isfinite(output).all() for output in outputs.values()):
-            raise BackendError("the engine's output is not finite")
+        check_finite(outputs, "the engine's output", BackendError)
         self._failed = False
         return outputs
 
