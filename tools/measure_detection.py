@@ -24,7 +24,7 @@ from appliance.learning.networks.batches import Schedule
 from appliance.learning.networks.examples import FAKES
 from appliance.learning.starter import starter_model
 from appliance.model.folder import STARTER, load_model
-from appliance.model.manifest import FittedOn
+from appliance.model.fitted_on import FittedOn
 from appliance.model.model import Model
 from appliance.simulation.attacks import RENDERERS, Renderer
 from appliance.simulation.camera import Camera

@@ -22,13 +22,11 @@ from typing import NamedTuple
 import numpy as np
 
 from appliance.analysis.analyser import Analyser
-from appliance.analysis.extractors import Tensors
 from appliance.analysis.findings import Analysis
 from appliance.core.arrays import Image
 from appliance.decision.session import Session
-from appliance.model.classifier import Features
 from appliance.model.folder import load_model
-from appliance.model.manifest import FittedOn
+from appliance.model.fitted_on import FittedOn
 from appliance.runtime.choice import RuntimeSettings
 from appliance.simulation import clips
 from appliance.simulation.camera import Camera
@@ -51,21 +49,15 @@ LENSES = 4  # for each clip
 class Fooled(Analyser):
     """A model that no texture makes suspicious."""
 
-    def _prepare(self, image: Image, analysis: Analysis) -> Tensors:
-        return {}
-
-    def _infer(self, tensors: Tensors, analysis: Analysis) -> Features:
-        return {}
-
-    def _classify(self, features: Features) -> float:
+    def _score(self, image: Image, analysis: Analysis) -> float:
         return 0.0
 
 
 class Timed(Analyser):
     """The same, but it does the work."""
 
-    def _classify(self, features: Features) -> float:
-        super()._classify(features)
+    def _score(self, image: Image, analysis: Analysis) -> float:
+        super()._score(image, analysis)
         return 0.0
 
 

@@ -14,7 +14,8 @@ from appliance.iris import occlusion
 from appliance.iris.patch import sample
 from appliance.iris.regions import REGIONS
 from appliance.model.classifier import Classifier, Features
-from appliance.model.manifest import NoveltySpec, QualityLimits, StrictestSpec, SvmSpec, VoteSpec
+from appliance.model.manifest import NoveltySpec, StrictestSpec, SvmSpec, VoteSpec
+from appliance.model.quality_limits import QualityLimits
 from appliance.wire.decision import Decision, Quality, Reason, Verdict
 from appliance.wire.geometry import Boundaries
 from appliance.wire.mask import Mask

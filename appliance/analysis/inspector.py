@@ -7,7 +7,7 @@ from appliance.analysis.locators import Locator, Tracker
 from appliance.analysis.sighting import Sighting
 from appliance.core.arrays import Image
 from appliance.iris import quality
-from appliance.model.manifest import QualityLimits
+from appliance.model.quality_limits import QualityLimits
 from appliance.wire.decision import Quality, Reason
 from appliance.wire.geometry import Boundaries
 

@@ -12,7 +12,8 @@ from appliance.console.models import Installed, installed
 from appliance.console.pictures import pictures_of
 from appliance.console.verdicts import Tone, guidance_for, life_of, outcome_of, verdict_of
 from appliance.console.words import DROPS, capital
-from appliance.model.manifest import Manifest, PresentationRule, QualityLimits
+from appliance.model.manifest import Manifest, PresentationRule
+from appliance.model.quality_limits import QualityLimits
 from appliance.wire.decision import Decision, Judged, Reason, Timings
 from appliance.wire.messages import SourceStatus, Status
 

@@ -1,38 +1,9 @@
 """How a frame uses a second core: only where one is free, and never by spinning on it."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cached_property
 from threading import Lock, get_ident
-from typing import Any, TypeVar
-
-_Result = TypeVar("_Result")
-
-
-def side_by_side(here: Callable[[], _Result], aside: Callable[[], object]) -> _Result:
-    """Calls both, and returns the result of `here`, which should release the GIL.
-
-    A second thread takes `aside`. If that has not begun by the time `here` is done, this thread does it too.
-    """
-    try:
-        future = _second_thread(os.getpid()).submit(aside)
-    except RuntimeError:  # the main thread has ended, or the system gives no more threads
-        aside()
-        return here()
-    try:
-        return here()
-    finally:
-        if future.cancel():
-            aside()
-        else:
-            future.result()
-
-
-@cache
-def _second_thread(process: int) -> ThreadPoolExecutor:
-    """By process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(1, "irispad")
+from typing import Any
 
 
 class _OneBlasThread:

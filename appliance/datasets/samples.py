@@ -20,8 +20,8 @@ from appliance.datasets.lists import Entry
 from appliance.datasets.unlit import UnlitFrames
 from appliance.errors import IrispadError
 from appliance.model.fingerprints import Fingerprints, digest_of, image_digest, subject_digest
-from appliance.model.manifest import QualityLimits
 from appliance.model.model import LocatorModel
+from appliance.model.quality_limits import QualityLimits
 from appliance.sources.source import Picture
 from appliance.wire.decision import Reason
 from appliance.wire.geometry import Boundaries

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from appliance.analysis.findings import Analysis
+from appliance.core.arrays import Image
+from appliance.decision.cue import Answer, Observation
 from appliance.iris.registration import IrisView, register
 from appliance.iris.stretch import Stretch, measure_stretch
-from appliance.wire.frame import Frame
-from appliance.wire.geometry import Boundaries
+from appliance.model.life_spec import LifeSpec
 
 # Evidence is a log likelihood ratio: that the texture follows the pupil's edge, against that it stays still.
 _NEEDED = 3.0
@@ -37,20 +38,10 @@ class _Earlier:
     unspent: float = _FROM_A_FRAME
 
 
-class _Look:
-    """One frame's iris, and whether it is the witness's."""
-
-    def __init__(self, frame: Frame, boundaries: Boundaries, witness: IrisView | None) -> None:
-        self.view, self.witness = IrisView(frame.image, boundaries), witness
-        self.is_witness = witness is not None and register(witness, self.view).same_iris
-
-
 class LifeCue:
     """The evidence belongs to one iris, the witness. Only frames that register to it share in it."""
 
-    def __init__(self) -> None:
-        self._run: str | None = None
-        self._ahead: _Look | None = None
+    def __init__(self, spec: LifeSpec) -> None:
         self._start()
 
     def _start(self) -> None:
@@ -77,15 +68,12 @@ class LifeCue:
     def _has_shown(self) -> bool:
         return self._now - self._shown_at <= _LASTS
 
-    def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
-        now = frame.stream_time
-        if analysis.boundaries and (now >= self._due or now - self._shown_at <= _LASTS):
-            with analysis.timing("life"):
-                self._ahead = _Look(frame, analysis.boundaries, self._witness)
+    def observe(self, seen: Observation) -> Answer:
+        self._pass_time(seen.time)
+        self._look(seen.image, seen.analysis)
+        return Answer(progress=self.progress)
 
-    def observe(self, frame: Frame, analysis: Analysis) -> None:
-        self._pass_time(frame)
-        look, self._ahead = self._ahead, None
+    def _look(self, image: Image, analysis: Analysis) -> None:
         if analysis.boundaries is None or analysis.score is None or analysis.score >= 0.5:
             return
         due = self._now >= self._due
@@ -93,10 +81,8 @@ class LifeCue:
             return
         with analysis.timing("life"):
             self._is_witness = False
-            if not (look and look.view.boundaries is analysis.boundaries and look.witness is self._witness):
-                look = _Look(frame, analysis.boundaries, self._witness)
-            view = look.view
-            if look.is_witness:
+            view = IrisView(image, analysis.boundaries)
+            if self._witness and register(self._witness, view).same_iris:
                 self._is_witness, self._seen_at = True, self._now
             if due:
                 # Early by a little, or a camera at just this rate would miss every other turn.
@@ -105,12 +91,11 @@ class LifeCue:
                     self._examine(view)
                 self._recent.append(_Earlier(self._now, view))
 
-    def _pass_time(self, frame: Frame) -> None:
-        now = frame.stream_time
-        if frame.run != self._run or not 0 <= now - self._now <= _LONGEST_GAP:
+    def _pass_time(self, now: float) -> None:
+        if not 0 <= now - self._now <= _LONGEST_GAP:
             self._start()
         self._evidence *= math.exp((self._now - now) / _FADING)
-        self._run, self._now = frame.run, now
+        self._now = now
         if self._witness and now - self._seen_at > _LONGEST_GAP:
             self._forget_witness()
         while self._recent and now - self._recent[0].time > 2 * max(_SPANS):

@@ -3,18 +3,19 @@
 import math
 import time
 from dataclasses import replace
-from functools import partial
-from typing import Protocol
 
 import msgspec
 
 from appliance.analysis.analyser import Analyser
 from appliance.analysis.findings import Analysis
+from appliance.decision.cue import Cue, Observation
 from appliance.decision.lamp import Lamp, mean_grey
 from appliance.decision.life import LifeCue
 from appliance.decision.presentation import Evidence
-from appliance.decision.repeats import Repeats
+from appliance.decision.repeats import RepeatsCue
 from appliance.decision.verdict import decide, unfitted
+from appliance.model.cues import RepeatsSpec
+from appliance.model.life_spec import LifeSpec
 from appliance.wire.decision import Decision, Reason
 from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
@@ -23,30 +24,20 @@ _LARGE = 1280  # pixels a side
 _SEARCH_EVERY = 0.5  # seconds: several times within the empty view that ends an attack
 
 
-class Cue(Protocol):
-    """Evidence that no single frame holds. It keeps its own state."""
-
-    def look_ahead(self, frame: Frame, analysis: Analysis) -> None:
-        """The part of `observe` that needs no score. It may be called first, and changes no evidence."""
-
-    def observe(self, frame: Frame, analysis: Analysis) -> Reason | None:
-        """A reason takes the frame's score away."""
-
-
 class Session:
     """`requested` frames come when a program chooses to ask. The others come at a camera's pace."""
 
     def __init__(self, analyser: Analyser, *, requested: bool = False) -> None:
-        self._repeats, self._lamp = Repeats(), Lamp()
+        self._repeats, self._lamp = RepeatsCue(RepeatsSpec()), Lamp()
         self.evidence = Evidence(analyser.model.presentation, requested)
-        self._was_scored, self._empty_at = False, -math.inf
+        self._empty_at = -math.inf
         self.use(analyser)
 
     def use(self, analyser: Analyser) -> None:
         """Keeps attack evidence and clears bona fide evidence."""
         self._analyser, self._tracker = analyser, analyser.inspector.locator.tracker()
         self.evidence.rule = analyser.model.presentation
-        self._life = LifeCue()
+        self._life = LifeCue(LifeSpec())
         self._cues: list[Cue] = (
             [self._repeats, self._life] if self.evidence.rule.needs_life else [self._repeats]
         )
@@ -74,14 +65,13 @@ class Session:
         rationed = boundaries is None and self._is_rationed(frame)
         if rationed and 0 <= frame.stream_time - self._empty_at < _SEARCH_EVERY:
             return Analysis(reason=Reason.NO_IRIS)
-        # A usable frame is mostly followed by another.
-        meanwhile = partial(self._look_ahead, frame) if self._was_scored else None
-        analysis = self._analyser.analyse(frame.image, boundaries, self._tracker, meanwhile)
-        self._was_scored = analysis.score is not None
+        analysis = self._analyser.analyse(frame.image, boundaries, self._tracker)
         self._empty_at = frame.stream_time if rationed and analysis.reason is Reason.NO_IRIS else -math.inf
         try:
             for cue in self._cues:
-                if analysis.reason is not Reason.ERROR and (reason := cue.observe(frame, analysis)):
+                if analysis.reason is not Reason.ERROR and (
+                    reason := cue.observe(Observation(frame.stream_time, frame.image, analysis)).veto
+                ):
                     analysis = replace(analysis, reason=reason, score=None)
         except Exception as error:  # as in the Analyser: the eye does not pass, and the stream goes on
             analysis = replace(analysis, reason=Reason.ERROR, score=None, detail=repr(error)[:300])
@@ -91,7 +81,3 @@ class Session:
         """A large frame is slow to search, and one that cannot be accepted must not hold up other sources."""
         is_large = max(frame.width, frame.height) > _LARGE
         return is_large and unfitted(self._analyser.model, frame) is Reason.CAMERA_CHANGED
-
-    def _look_ahead(self, frame: Frame, analysis: Analysis) -> None:
-        for cue in self._cues:
-            cue.look_ahead(frame, analysis)

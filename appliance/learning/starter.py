@@ -17,8 +17,9 @@ from appliance.learning.networks.examples import COMPACT, FAKES, live_eye
 from appliance.learning.rows import Rows
 from appliance.learning.table import Table
 from appliance.model.folder import load_model
-from appliance.model.manifest import QualityLimits, VggSpec
+from appliance.model.manifest import VggSpec
 from appliance.model.model import Case, LocatorModel, Model
+from appliance.model.quality_limits import QualityLimits
 from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.camera import Camera

@@ -3,32 +3,26 @@
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
 
 from appliance.iris.regions import REGIONS, Preprocessing
-from appliance.model.typical import Typical
-from appliance.wire.decision import Quality, Reason
-from appliance.wire.frame import SIMULATOR
+from appliance.model.cues import DEFAULT_CUES, CueSpec
+from appliance.model.fitted_on import FittedOn
+from appliance.model.quality_limits import QualityLimits
+from appliance.model.spec import Spec
 from appliance.wire.geometry import Boundaries
 
-FORMAT = 3  # each format so far adds to the one before, so one reader serves them all
-
-_BRIGHT_PUPIL, _PALE_PUPIL = -0.1, 0.2  # pupil contrasts
+FORMAT = 4  # each format so far adds to the one before, so one reader serves them all
 
 Kernel = Literal["linear", "rbf", "poly"]  # the polynomial is (gamma x.y + 1) cubed
 
 
-class _Spec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="kind"):
-    """A member of a tagged union."""
-
-
-class EdgeLocatorSpec(_Spec, frozen=True, kw_only=True, tag="edges"):
+class EdgeLocatorSpec(Spec, frozen=True, kw_only=True, tag="edges"):
     """The paper's: sub-block template matching, then circular edge detection."""
 
     networks: ClassVar[tuple[str, ...]] = ()
 
 
-class LearnedLocatorSpec(_Spec, frozen=True, kw_only=True, tag="learned"):
+class LearnedLocatorSpec(Spec, frozen=True, kw_only=True, tag="learned"):
     """`finder.onnx` proposes eyes, `outliner.onnx` outlines and masks each, and edges refine the outlines."""
 
     networks: ClassVar[tuple[str, ...]] = ("finder", "outliner")
@@ -39,7 +33,7 @@ class LearnedLocatorSpec(_Spec, frozen=True, kw_only=True, tag="learned"):
     most_error: float = 0.2  # in iris radii: boundaries that it expects to be further off are doubtful
 
 
-class VggSpec(_Spec, frozen=True, kw_only=True, tag="vgg"):
+class VggSpec(Spec, frozen=True, kw_only=True, tag="vgg"):
     """Each region's tensor through its VGG branch in `network.onnx`."""
 
     preprocessing: Preprocessing
@@ -49,7 +43,7 @@ class VggSpec(_Spec, frozen=True, kw_only=True, tag="vgg"):
         return boundaries is not None
 
 
-class BsifSpec(_Spec, frozen=True, kw_only=True, tag="bsif"):
+class BsifSpec(Spec, frozen=True, kw_only=True, tag="bsif"):
     """A histogram of the whole image at each scale, by the banks in `filters.npz`."""
 
     scales: tuple[int, ...]
@@ -58,7 +52,7 @@ class BsifSpec(_Spec, frozen=True, kw_only=True, tag="bsif"):
         return True
 
 
-class SvmSpec(_Spec, frozen=True, kw_only=True, tag="svm"):
+class SvmSpec(Spec, frozen=True, kw_only=True, tag="svm"):
     """The named feature vectors, concatenated, through z-score and PCA if it has them, and an SVM."""
 
     name: str  # the prefix of its arrays
@@ -68,7 +62,7 @@ class SvmSpec(_Spec, frozen=True, kw_only=True, tag="svm"):
     intercept: float
 
 
-class NoveltySpec(_Spec, frozen=True, kw_only=True, tag="novelty"):
+class NoveltySpec(Spec, frozen=True, kw_only=True, tag="novelty"):
     """The log of the squared Mahalanobis distance from bona fide eyes, plus an intercept.
 
     An SVM knows only the attacks that it was shown. This stops what is far from every live eye.
@@ -79,7 +73,7 @@ class NoveltySpec(_Spec, frozen=True, kw_only=True, tag="novelty"):
     intercept: float
 
 
-class SoftmaxSpec(_Spec, frozen=True, kw_only=True, tag="softmax"):
+class SoftmaxSpec(Spec, frozen=True, kw_only=True, tag="softmax"):
     """A branch's own last layer: its logit for an attack, less that for bona fide."""
 
     name: str
@@ -87,15 +81,15 @@ class SoftmaxSpec(_Spec, frozen=True, kw_only=True, tag="softmax"):
     intercept: float
 
 
-class StrictestSpec(_Spec, frozen=True, kw_only=True, tag="strictest"):
+class StrictestSpec(Spec, frozen=True, kw_only=True, tag="strictest"):
     """The member that leans most towards an attack decides."""
 
 
-class MeanSpec(_Spec, frozen=True, kw_only=True, tag="mean"):
+class MeanSpec(Spec, frozen=True, kw_only=True, tag="mean"):
     """The mean of the members' margins."""
 
 
-class VoteSpec(_Spec, frozen=True, kw_only=True, tag="vote"):
+class VoteSpec(Spec, frozen=True, kw_only=True, tag="vote"):
     """The score is the share of members that say attack, so a tie is one."""
 
 
@@ -109,44 +103,6 @@ class ClassifierSpec(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     members: Annotated[tuple[MemberSpec, ...], Meta(min_length=1)]
     combiner: CombinerSpec
     threshold: float  # the combined margin that maps to a score of 0.5
-
-
-class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Where we refuse to decide. These are looser than the limits for enrolment."""
-
-    min_iris_radius: float = 45
-    min_in_frame: float = 0.8
-    min_brightness: float = 0.08
-    max_brightness: float = 0.9
-    min_pupil_contrast: float = 0.03
-    min_usable_area: float = 0.45
-    min_sharpness: float = 0.42
-    min_sharpness_if_pale: float = 0.0  # blur erases a print's bands, and leaves what a hazy camera would see
-    min_texture: float = 0.003
-    max_glare: float = 0.08
-    max_off_axis: float = 45
-
-    def for_eye(self, quality: Quality) -> "QualityLimits":
-        """With the limit on sharpness that its pupil calls for."""
-        is_stricter = quality.pupil_contrast < _PALE_PUPIL and self.min_sharpness_if_pale > self.min_sharpness
-        return replace(self, min_sharpness=self.min_sharpness_if_pale) if is_stricter else self
-
-    def refusal(self, quality: Quality) -> Reason | None:
-        """The first limit broken, with causes before their effects: a white iris has no usable area."""
-        within = {
-            Reason.TOO_FAR: quality.iris_radius >= self.min_iris_radius,
-            Reason.OFF_CENTRE: quality.in_frame >= self.min_in_frame,
-            Reason.TOO_DARK: quality.brightness >= self.min_brightness,
-            Reason.TOO_BRIGHT: quality.brightness <= self.max_brightness,
-            Reason.GLARE: quality.glare <= self.max_glare,
-            Reason.OCCLUDED: quality.usable_area >= self.min_usable_area,
-            Reason.LOOKING_AWAY: quality.off_axis <= self.max_off_axis,
-            Reason.BRIGHT_PUPIL: quality.pupil_contrast >= _BRIGHT_PUPIL,
-            Reason.UNCLEAR_BOUNDARIES: quality.pupil_contrast >= self.min_pupil_contrast,
-            Reason.OUT_OF_FOCUS: quality.sharpness >= self.for_eye(quality).min_sharpness,
-            Reason.NO_TEXTURE: quality.texture >= self.min_texture,
-        }
-        return next((reason for reason, holds in within.items() if not holds), None)
 
 
 class PresentationRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -164,33 +120,6 @@ class PresentationRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     empty_view: float = 2.0  # the seconds that end a presentation
 
 
-class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The user's data that made the model fit to pass eyes."""
-
-    people: int
-    frames: int
-    real_attack_frames: int
-    thin: bool  # fewer people than `commission` asks for
-    frame_sizes: tuple[tuple[int, int], ...]  # width, height
-    cameras: tuple[str, ...] = ()  # empty where the data did not say
-    method: str = "commission"  # or the one that `train` was given
-    typical: tuple[Typical, ...] = ()  # of each person, to compare later visitors with
-
-    @property
-    def equipment(self) -> str:
-        sizes = ", ".join(f"{width}x{height}" for width, height in self.frame_sizes)
-        return f"{sizes} from {', '.join(self.cameras)}" if self.cameras else sizes
-
-    @property
-    def simulated(self) -> bool:
-        return self.cameras == (SIMULATOR,)
-
-    def covers(self, size: tuple[int, int], camera: str | None) -> bool:
-        """A source that gives no name may be the real camera, but is never the simulator."""
-        unknown = not (self.simulated or (camera and self.cameras))
-        return size in self.frame_sizes and (unknown or camera in self.cameras)
-
-
 class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: int
     locator: LocatorSpec = EdgeLocatorSpec()
@@ -198,6 +127,7 @@ class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     classifier: ClassifierSpec
     quality_limits: QualityLimits
     presentation: PresentationRule = PresentationRule()
+    cues: tuple[CueSpec, ...] = DEFAULT_CUES
     fitted_on: FittedOn | None  # None for the starter model
     known_margins: tuple[float, ...]  # of the cases in `known_answers.npz`
     known_outlines: tuple[float, ...] = ()  # what the locator's networks make of them

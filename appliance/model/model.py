@@ -10,15 +10,11 @@ from msgspec import structs
 
 from appliance.core.arrays import Array, Image
 from appliance.model.classifier import Classifier
+from appliance.model.cues import DEFAULT_CUES, CueSpec
 from appliance.model.fingerprints import Fingerprints
-from appliance.model.manifest import (
-    EdgeLocatorSpec,
-    ExtractorSpec,
-    FittedOn,
-    LocatorSpec,
-    PresentationRule,
-    QualityLimits,
-)
+from appliance.model.fitted_on import FittedOn
+from appliance.model.manifest import EdgeLocatorSpec, ExtractorSpec, LocatorSpec, PresentationRule
+from appliance.model.quality_limits import QualityLimits
 from appliance.runtime.runner import Precision
 from appliance.wire.geometry import Boundaries
 
@@ -66,6 +62,7 @@ class Model:
     locator: LocatorModel = field(default_factory=LocatorModel)
     known_outlines: Sequence[float] = ()
     presentation: PresentationRule = field(default_factory=PresentationRule)
+    cues: tuple[CueSpec, ...] = DEFAULT_CUES
     folder: Path | None = None
 
     def needing_life(self, needs_life: bool) -> "Model":

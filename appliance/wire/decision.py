@@ -8,18 +8,18 @@ from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries, Circle, Ellipse
 from appliance.wire.mask import Mask
 from appliance.wire.prompt import Prompt
-from appliance.wire.word import Word
+from appliance.wire.str_enum import StrEnum
 
 Eye = Literal["left", "right"]
 
 
-class Verdict(Word):
+class Verdict(StrEnum):
     BONA_FIDE = "bona_fide"
     ATTACK = "attack"
     UNDECIDED = "undecided"
 
 
-class Reason(Word):
+class Reason(StrEnum):
     """Why a verdict is `undecided`."""
 
     NO_IRIS = "no_iris"

@@ -9,7 +9,7 @@ from appliance.errors import IrispadError
 from appliance.wire.decision import Decision
 from appliance.wire.frame import Count, Name, Pixels, Seconds
 from appliance.wire.geometry import Boundaries
-from appliance.wire.word import Word
+from appliance.wire.str_enum import StrEnum
 
 VERSION = 1
 
@@ -48,7 +48,7 @@ class Reply(Struct, frozen=True, kw_only=True):
     error: str | None = None
 
 
-class Fault(Word):
+class Fault(StrEnum):
     UNPLUGGED = "unplugged"
     STALLED = "stalled"
     FROZEN = "frozen"

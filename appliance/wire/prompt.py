@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from appliance.wire.word import Word
+from appliance.wire.str_enum import StrEnum
 
 
-class PromptCode(Word):
+class PromptCode(StrEnum):
     LOOK_AT_CAMERA = "look_at_camera"
     COME_CLOSER = "come_closer"
     CENTRE_EYE = "centre_eye"

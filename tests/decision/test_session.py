@@ -8,10 +8,8 @@ import pytest
 
 from appliance.detector import Detector
 from appliance.model.folder import load_model
-from appliance.runtime.choice import RuntimeSettings
 from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.simulation.lenses import render_lens
-from appliance.simulation.living import living
 from appliance.simulation.prints import render_print
 from appliance.sources.opening import pictures_in
 from appliance.sources.video import open_video
@@ -186,21 +184,7 @@ def test_real_frames_score_the_same_inside_the_circles_that_were_found(samples, 
     assert set(short) <= {Reason.OCCLUDED, Reason.GLARE}
 
 
-def test_a_second_thread_changes_no_decision(door_model_dir):
-    near = eye().close_up()
-    visit = living(near, np.full_like(near.image, 150), np.random.default_rng(0), lambda _: False, 30)
-    images = list(itertools.islice(visit, 60))
-    images[50] = cv2.GaussianBlur(images[50], (0, 0), 4)  # its network has started when it is refused
-    runs = []
-    for threads in (1, 2):
-        with Detector(door_model_dir, RuntimeSettings(threads=threads)) as detector:
-            decisions = stream(detector, images, live=False, sent_at=0)
-        runs.append([msgspec.structs.replace(each, timings_ms=None, latency_ms=None) for each in decisions])
-    assert runs[0] == runs[1]
-    assert (runs[1][49].accepted, runs[1][50].reason, runs[1][50].score) == (True, Reason.OUT_OF_FOCUS, None)
-
-
-def test_a_failure_on_the_second_thread_gives_undecided(detector, monkeypatch):
+def test_a_failure_in_measuring_quality_gives_undecided(detector, monkeypatch):
     assert stream(detector, [LIVE] * 8)[-1].accepted
     monkeypatch.setattr("appliance.iris.quality.measure", lambda *_: 1 / 0)
     decision = detector.judge(frame(LIVE, 8))

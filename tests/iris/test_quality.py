@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from appliance.iris.quality import measure
-from appliance.model.manifest import QualityLimits
+from appliance.model.quality_limits import QualityLimits
 from appliance.wire.decision import Reason
 from appliance.wire.geometry import Boundaries, Circle
 from tests.support import eye

@@ -4,7 +4,7 @@ import pytest
 
 from appliance.iris.quality import measure
 from appliance.iris.stripes import without_stripes
-from appliance.model.manifest import QualityLimits
+from appliance.model.quality_limits import QualityLimits
 from appliance.simulation.lenses import FAMILIES, render_lens
 from tests.support import discs, eye, striped
 

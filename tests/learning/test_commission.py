@@ -11,7 +11,7 @@ from appliance.learning.commissioning.data import Subject, survey
 from appliance.learning.commissioning.fit import commission
 from appliance.learning.commissioning.subjects import read_subjects
 from appliance.model.folder import load_model
-from appliance.model.manifest import QualityLimits
+from appliance.model.quality_limits import QualityLimits
 from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.clips import volunteer
 from appliance.simulation.labelled import LabelledImage

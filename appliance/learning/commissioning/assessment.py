@@ -14,7 +14,7 @@ from appliance.learning.commissioning.screening import looks_like_an_attack
 from appliance.learning.sensors import Sensor, sensor_warnings
 from appliance.learning.table import Kind, Origin, Table
 from appliance.learning.targets import MIN_FRAMES, MIN_PEOPLE
-from appliance.model.manifest import FittedOn
+from appliance.model.fitted_on import FittedOn
 from appliance.wire.decision import Reason
 
 # Beyond any of these, a model is not fit to use.

@@ -23,7 +23,7 @@ from appliance.learning.table import Kind, Table
 from appliance.learning.targets import MIN_PEOPLE, TARGET_BPCER
 from appliance.model.classifier import Classifier
 from appliance.model.fingerprints import Fingerprints, subject_digest
-from appliance.model.manifest import FittedOn
+from appliance.model.fitted_on import FittedOn
 from appliance.model.model import Model
 from appliance.model.typical import Typical
 

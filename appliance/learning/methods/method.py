@@ -22,15 +22,10 @@ from appliance.learning.methods.recipe import Recipe, locator_of
 from appliance.learning.starter import known_cases
 from appliance.learning.targets import MIN_PEOPLE
 from appliance.model.classifier import Classifier, Features, Member
-from appliance.model.manifest import (
-    ClassifierSpec,
-    CombinerSpec,
-    ExtractorSpec,
-    FittedOn,
-    Kernel,
-    QualityLimits,
-)
+from appliance.model.fitted_on import FittedOn
+from appliance.model.manifest import ClassifierSpec, CombinerSpec, ExtractorSpec, Kernel
 from appliance.model.model import Model
+from appliance.model.quality_limits import QualityLimits
 from appliance.wire.frame import SIMULATOR
 
 MOST_FITTED = 8000  # rows for an SVM, whose time grows with their square

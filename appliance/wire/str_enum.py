@@ -1,8 +1,8 @@
-"""Codes that travel as their own text."""
+"""`enum.StrEnum`, which Python 3.10 lacks."""
 
 from enum import Enum
 
 
-class Word(str, Enum):
+class StrEnum(str, Enum):
     def __str__(self) -> str:
         return str(self.value)
