@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from appliance.core.progress import Progress, silent
-from appliance.core.terminal import progress_bar
-from appliance.datasets.reading import dialect_for, read_labelled
+from appliance.core.progress import Progress, Remark, silent
+from appliance.core.terminal import progress_bar, remark
+from appliance.datasets.reading import dialect_for
 from appliance.datasets.tables import Dialect
 from appliance.errors import IrispadError
 from appliance.evaluation.trials import THRESHOLD
 from appliance.learning.targets import TARGET_BPCER
-from appliance.model.folder import STARTER, load_model
+from appliance.model.folder import STARTER
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.sources.camera_settings import CameraSettings
 
@@ -54,23 +54,21 @@ def evaluate(
     progress: Progress | bool = True,
 ) -> dict[str, Any]:
     """Measures one system, or compares several. Each system's results also hold its `trials`."""
-    from appliance.evaluation.outputs import Outputs
+    from appliance.evaluation.evaluate import evaluate_files
     from appliance.evaluation.results import Results
-    from appliance.evaluation.systems import System, evaluate_systems, for_testing
 
-    systems = [
-        *(System(path, True, name) for name, path in _named(model)),
-        *(System(path, False, name) for name, path in _named(scores)),
-    ] or [System(STARTER, True)]
-    dialect, splits, paths = _dialect(column, label, root, camera), _names(split), _paths(datasets)
-    outputs = Outputs(systems, paths, _optional(report), _optional(save_scores), force)
-    entries = read_labelled(paths, dialect)[0] if paths else []
     with _showing(progress) as shown:
-        results = evaluate_systems(
-            systems,
-            entries and for_testing(entries, splits),
-            dialect=dialect,
-            splits=splits,
+        outcome = evaluate_files(
+            _paths(datasets),
+            _named(model),
+            _named(scores),
+            _dialect(column, label, root, camera),
+            default_model=STARTER,
+            splits=_names(split),
+            report=_optional(report),
+            save_scores=_optional(save_scores),
+            force=force,
+            remark=_remarks(progress),
             threshold=float(threshold),
             quality_gate=not no_quality_gate,
             allow_subject_overlap=allow_subject_overlap,
@@ -78,7 +76,6 @@ def evaluate(
             cluster=cluster,
             progress=shown,
         )
-    outcome = outputs.write(results)
     _warn(outcome.unreadable)
     if isinstance(outcome, Results):
         return _with_trials(outcome)
@@ -86,7 +83,7 @@ def evaluate(
 
 
 def score(
-    images: File,
+    images: Files,
     model: File = STARTER,
     *,
     no_quality_gate: bool = False,
@@ -97,16 +94,20 @@ def score(
     camera: Words = None,
     progress: Progress | bool = True,
 ) -> list[dict[str, Any]]:
-    """The `path`, `frame`, `score` and `reason` of each picture in a list or a folder. It needs no labels."""
-    from appliance.evaluation.unlabelled import read_unlabelled, score_list
+    """The `path`, `frame`, `score` and `reason` of each picture in lists, folders or files."""
+    from appliance.evaluation.unlabelled import score_unlabelled
 
-    listed = read_unlabelled(_path(images), _dialect(column, None, root, camera))
-    loaded = load_model(_path(model))
     with _showing(progress) as shown:
-        scored = score_list(
-            listed, loaded, quality_gate=not no_quality_gate, runtime=runtime, cluster=cluster, progress=shown
+        scored = score_unlabelled(
+            _paths(images),
+            _path(model),
+            _dialect(column, None, root, camera),
+            quality_gate=not no_quality_gate,
+            runtime=runtime,
+            cluster=cluster,
+            progress=shown,
         )
-    _warn(scored.unreadable, scored.caveats)
+    _warn(scored.unreadable, [*scored.caveats, *filter(None, [scored.advice])])
     return _plain(
         [dict(zip(("path", "frame", "score", "reason"), each, strict=True)) for each in scored.pictures()]
     )
@@ -135,13 +136,14 @@ def train(
     from appliance.learning.methods.options import Options
 
     chosen = Options.of(options)
-    entries, _ = read_labelled(_paths(datasets), _dialect(column, label, root, camera))
     with _showing(progress) as shown:
         done = train_or_run(
             chosen,
-            entries,
+            _paths(datasets),
+            _dialect(column, label, root, camera),
             _path(out),
-            _names(split),
+            splits=_names(split),
+            remark=_remarks(progress),
             cache=_optional(cache),
             cluster=cluster,
             force=force,
@@ -192,7 +194,9 @@ def commission(
     return _plain(done.as_json())
 
 
-def _path(file: File) -> Path:
+def _path(file: object) -> Path:
+    if not isinstance(file, str | PathLike):
+        raise IrispadError(f"a path is needed, and this is of type {type(file).__name__}")
     return Path(file).expanduser()
 
 
@@ -201,7 +205,9 @@ def _optional(file: File | None) -> Path | None:
 
 
 def _paths(files: Files) -> list[Path]:
-    return [_path(files)] if isinstance(files, str | PathLike) else [*map(_path, files)]
+    if isinstance(files, Iterable) and not isinstance(files, str | bytes):
+        return [*map(_path, files)]
+    return [_path(files)]
 
 
 def _names(names: str | Iterable[str]) -> list[str]:
@@ -228,7 +234,11 @@ def _showing(progress: Progress | bool) -> Iterator[Progress]:
         yield bar if progress is True else progress or silent
 
 
-def _warn(unreadable: Sequence[str], others: Sequence[str] = ()) -> None:
+def _remarks(progress: Progress | bool) -> Remark:
+    return remark if progress is True else lambda text: None
+
+
+def _warn(unreadable: Sequence[str], others: Sequence[object] = ()) -> None:
     """What the command would print on stderr must not pass unseen."""
     for text in (
         *others,

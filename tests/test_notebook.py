@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -10,7 +11,7 @@ import appliance
 from appliance import IrispadError
 from appliance.evaluation.caveats import Caveat
 from appliance.model.folder import STARTER, load_model
-from tests.support import ROOT, eye, fresh, write_video
+from tests.support import ROOT, eye, fresh, write_image, write_video
 
 
 def is_plain(value):
@@ -51,6 +52,33 @@ def test_lists_are_mapped_by_dicts_and_an_unreadable_file_warns(dataset, model_d
     with pytest.warns(UserWarning, match="1 files could not be read.*gone.png"):
         found = appliance.evaluate(tmp_path / "list.csv", model_dir, **how)
     assert [each["attack"] for each in found["trials"]] == [False, True]
+
+
+def test_score_takes_one_image_or_several(dataset, model_dir, tmp_path):
+    listed = {each["path"]: each["score"] for each in appliance.score(dataset, model_dir)}
+    files = [dataset.parent / "6-0.png", str(dataset.parent / "6-print.png")]
+    assert [(each["path"], each["score"]) for each in appliance.score(iter(files), model_dir)] == [
+        (str(files[0]), listed["6-0.png"]), (files[1], listed["6-print.png"]),
+    ]  # fmt: skip
+    tiff = write_image(tmp_path / "eye.TIF", cv2.imread(str(files[0]), cv2.IMREAD_GRAYSCALE))
+    assert [each["score"] for each in appliance.score(tiff, model_dir)] == [listed["6-0.png"]]
+
+
+@pytest.mark.parametrize(
+    ("images", "cause"),
+    [([], "nothing to score"), (None, "NoneType"), ([np.eye(9)], "path is needed.*ndarray")],
+)
+def test_score_says_what_it_needs(images, cause):
+    with pytest.raises(IrispadError, match=cause):
+        appliance.score(images)
+
+
+def test_the_function_checks_and_remarks_as_the_command_does(cli, dataset, model_dir, capfd):
+    for evaluate in (appliance.evaluate, lambda: cli("evaluate")):
+        with pytest.raises(IrispadError, match="nothing to evaluate"):
+            evaluate()
+    appliance.evaluate([dataset, dataset], model_dir, split="test 6")
+    assert "given more than once" in capfd.readouterr().err
 
 
 def test_train_gives_the_commands_model(cli, dataset, tmp_path):

@@ -1,14 +1,11 @@
 """The flags that say how to read a user's lists."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from appliance.core.terminal import err
-from appliance.datasets.lists import Entry
-from appliance.datasets.reading import Pairs, dialect_for, read_labelled
+from appliance.datasets.reading import Pairs, dialect_for
 from appliance.datasets.tables import Dialect
 from appliance.errors import IrispadError
 from appliance.sources.camera_settings import CameraSettings
@@ -51,10 +48,3 @@ def _pairs(flags: list[str] | None) -> Pairs:
     if lone := [flag for flag in flags or () if "=" not in flag]:
         raise IrispadError(f"{lone[0]} has no =", "Write it as in --column path=filename or --label 1=attack")
     return [flag.rpartition("=")[::2] for flag in flags or ()]
-
-
-def read_datasets(paths: Sequence[Path], dialect: Dialect) -> list[Entry]:
-    distinct, repeats = read_labelled(paths, dialect)
-    if repeats:
-        err.print(f"{repeats} of the files are given more than once, and count once.")
-    return distinct

@@ -18,6 +18,10 @@ def plain(text: object) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
+def remark(text: str) -> None:
+    err.print(plain(text))
+
+
 @contextmanager
 def progress_bar(animated: bool = True) -> Iterator[Progress]:
     """A bar on a terminal. Elsewhere, a line for each step, and one a minute with the time left."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from appliance.core.progress import Remark
 from appliance.datasets.lists import COLUMNS, Entry, each_once, read_entries
 from appliance.datasets.tables import IS_ATTACK, SKIP, Dialect, word
 from appliance.errors import IrispadError
@@ -26,12 +27,14 @@ def dialect_for(columns: Pairs, labels: Pairs, root: Path | None, camera: Camera
     return Dialect(named, meanings, root, camera)
 
 
-def read_labelled(paths: Sequence[Path], dialect: Dialect) -> tuple[list[Entry], int]:
-    """One person's file says nothing about what it shows, and is refused. Also counts the repeats."""
+def read_labelled(paths: Sequence[Path], dialect: Dialect, remark: Remark) -> list[Entry]:
+    """Each file once. A lone file or a plain folder has no labels, and is refused."""
     entries = [entry for path in paths for entry in read_entries(path, dialect, labelled=True)]
     dialect.check_labels_met()
     distinct = each_once(entries)
-    return distinct, len(entries) - len(distinct)
+    if repeats := len(entries) - len(distinct):
+        remark(f"{repeats} of the files are given more than once, and count once.")
+    return distinct
 
 
 def _each_once(kind: str, pairs: Pairs) -> dict[str, str]:

@@ -8,12 +8,14 @@ from typing import Any
 import msgspec
 
 from appliance.core.outputs import check_output, staged
-from appliance.core.progress import Progress, silent
+from appliance.core.progress import Progress, Remark, silent
 from appliance.datasets.cache import cache_for
 from appliance.datasets.cluster import on_cluster
 from appliance.datasets.lists import Entry
+from appliance.datasets.reading import read_labelled
 from appliance.datasets.samples import Sample, distinct
 from appliance.datasets.splits import Split, given_splits, in_splits, trains
+from appliance.datasets.tables import Dialect
 from appliance.errors import IrispadError
 from appliance.evaluation import protocols
 from appliance.evaluation.caveats import Caveat
@@ -43,10 +45,21 @@ class ProtocolRun:
 
 
 def train_or_run(
-    options: Options, entries: Sequence[Entry], folder: Path, splits: Collection[str], **how: Any
+    options: Options,
+    datasets: Sequence[Path],
+    dialect: Dialect,
+    folder: Path,
+    *,
+    splits: Collection[str],
+    remark: Remark,
+    **how: Any,
 ) -> Trained | ProtocolRun:
-    """`run_protocol` if the options name one, and else `train`. Both take `how`."""
+    """For the command and the function alike: `run_protocol` if the options name one, else `train`.
+
+    Both take `how`.
+    """
     recipe = options.recipe()
+    entries = read_labelled(datasets, dialect, remark)
     in_splits(entries, splits)  # a mistyped one is refused
     if not options.protocol:
         return train(recipe, entries, folder, splits=splits, **how)

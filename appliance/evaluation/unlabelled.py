@@ -1,6 +1,6 @@
 """Scores a list that has no labels, as an entry to LivDet-Iris must."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ from appliance.errors import IrispadError
 from appliance.evaluation.caveats import Caveat, stamps_of
 from appliance.evaluation.scoring import Scored, Scoring
 from appliance.evaluation.trials import NO_RESPONSE
-from appliance.model.model import Model
+from appliance.model.folder import load_model
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.wire.decision import Reason
 
@@ -36,6 +36,13 @@ class ListScores:
     @property
     def unreadable(self) -> list[str]:
         return [result for result in self.results if isinstance(result, str)]
+
+    @property
+    def advice(self) -> IrispadError | None:
+        """For a list of which no file could be read."""
+        if len(self.unreadable) < len(self.listed) or len(self.listed) == 1:
+            return None
+        return IrispadError("no image could be read", "If the paths start elsewhere, give `root=DIR`")
 
     def pictures(self) -> Iterator[tuple[str, int, float | None, Reason | None]]:
         """Each one's file, frame, score and reason."""
@@ -61,7 +68,7 @@ class ListScores:
 
 
 def read_unlabelled(path: Path, dialect: Dialect = PLAIN) -> list[Listed]:
-    """A folder, or a list. Every row stays, in its place, even if it repeats another."""
+    """A folder, a list, or one image or video. Every row stays, in its place, even if it repeats another."""
 
     def headerless(cells: list[str]) -> list[set[str]] | None:
         if not cells or Path(cells[-1]).suffix.lower() not in MEDIA:
@@ -81,6 +88,8 @@ def read_unlabelled(path: Path, dialect: Dialect = PLAIN) -> list[Listed]:
             Listed(None, text_of(file.relative_to(path)), Entry(file, camera=dialect.camera))
             for file in files_in(path, MEDIA)
         ]
+    elif path.suffix.lower() in MEDIA:
+        rows = [Listed(None, text_of(path), Entry((dialect.root or Path()) / path, camera=dialect.camera))]
     else:
         rows = read_table(path, ("path",), dialect, headerless, listed)
     if not rows:
@@ -88,16 +97,21 @@ def read_unlabelled(path: Path, dialect: Dialect = PLAIN) -> list[Listed]:
     return rows
 
 
-def score_list(
-    listed: list[Listed],
-    model: Model,
+def score_unlabelled(
+    paths: Sequence[Path],
+    model_dir: Path,
+    dialect: Dialect,
     *,
     quality_gate: bool = True,
     runtime: RuntimeSettings = AUTO,
     cluster: str | None = None,
     progress: Progress = silent,
 ) -> ListScores:
-    """After a kill, the same call goes on where it was."""
+    """For the command and the function alike. After a kill, the same call goes on where it was."""
+    if not paths:
+        raise IrispadError("there is nothing to score", "Give a list, a folder or some images")
+    listed = [row for path in paths for row in read_unlabelled(path, dialect)]
+    model = load_model(model_dir)
     with (
         own_journal("score", model.id, listed[0].entry.path.absolute()) as journal,
         on_cluster(cluster, progress),

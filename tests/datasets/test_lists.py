@@ -3,8 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from appliance.cli.lists import dialect_of, read_datasets
+from appliance.cli.lists import dialect_of
 from appliance.datasets.lists import Entry, read_entries
+from appliance.datasets.reading import read_labelled
 from appliance.datasets.tables import PLAIN
 from appliance.errors import IrispadError
 from appliance.model.fingerprints import Fingerprints, subject_digest
@@ -121,7 +122,7 @@ def test_training_takes_nothing_for_live_that_has_no_label(tmp_path):
 def test_a_group_is_one_however_it_is_spelled(tmp_path):
     rows = "a.png,attack,Textured lens,LG 1-12\nb.png,attack,textured_lens,lg 11-2\nc.png,live,,lg_1-12"
     (tmp_path / "list.csv").write_text("path,label,species,sensor\n" + rows)
-    assert [(each.species, each.sensor) for each in read_datasets([tmp_path / "list.csv"], PLAIN)] == [
+    assert [(each.species, each.sensor) for each in read_labelled([tmp_path / "list.csv"], PLAIN, print)] == [
         ("Textured lens", "LG 1-12"), ("Textured lens", "lg 11-2"), ("", "LG 1-12"),
     ]  # fmt: skip
 
@@ -135,7 +136,7 @@ def test_d_netpads_list_may_start_with_any_split(tmp_path, split):
 def test_a_name_is_one_however_its_accents_are_spelled(tmp_path):
     apart = unicodedata.normalize("NFD", "José")
     (tmp_path / "list.csv").write_text(f"path,label,subject,sensor\na,live,{apart},{apart}\nb,live,JOSÉ,José")
-    entries = read_datasets([tmp_path / "list.csv"], PLAIN)
+    entries = read_labelled([tmp_path / "list.csv"], PLAIN, print)
     assert {(each.subject, each.sensor) for each in entries} == {("José", "José")}
     assert subject_digest(apart) == subject_digest("José")
     stored_by_format_2 = Fingerprints(subjects=frozenset([866490609716075511]))
@@ -147,13 +148,13 @@ def test_a_file_counts_once_however_it_is_reached(tmp_path):
     (tmp_path / "set/bona_fide/ann").symlink_to("zed")
     (tmp_path / "again").symlink_to("set")
     (tmp_path / "list.csv").write_text("filename,label\nagain/attack/../bona_fide/ann/1.png,live")
-    assert read_datasets([tmp_path / name for name in ("set", "again", "list.csv")], PLAIN) == [
+    assert read_labelled([tmp_path / name for name in ("set", "again", "list.csv")], PLAIN, print) == [
         Entry(tmp_path / "set/attack/print/1.png", True, "print"),
         Entry(tmp_path / "set/bona_fide/zed/1.png", subject="zed"),
     ]
     (tmp_path / "set/bona_fide/bob").symlink_to("../attack/print")
     with pytest.raises(IrispadError, match="both as bona fide and as an attack"):
-        read_datasets([tmp_path / "set"], PLAIN)
+        read_labelled([tmp_path / "set"], PLAIN, print)
 
 
 def test_a_label_cannot_be_given_two_meanings():

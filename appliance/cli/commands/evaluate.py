@@ -5,11 +5,10 @@ import typer
 
 from appliance.cli.display.output import print_json
 from appliance.cli.display.results import print_comparison, print_results, report_unreadable
-from appliance.cli.lists import DATASET_HELP, Columns, Labels, Root, dialect_of, read_datasets
+from appliance.cli.lists import DATASET_HELP, Columns, Labels, Root, dialect_of
 from appliance.cli.options import AllowSubjectOverlap, Bits, Cluster, Config, Force, Json, NoQualityGate
 from appliance.cli.settings import read_settings
-from appliance.core.terminal import err, plain, progress_bar
-from appliance.errors import IrispadError
+from appliance.core.terminal import progress_bar, remark
 from appliance.evaluation.trials import THRESHOLD
 
 
@@ -48,28 +47,21 @@ def evaluate(
 ) -> None:
     """Measure or compare models, and other systems by their scores, after ISO/IEC 30107-3."""
     from appliance.evaluation.comparison import Comparison
-    from appliance.evaluation.outputs import Outputs
-    from appliance.evaluation.systems import System, evaluate_systems, for_testing
+    from appliance.evaluation.evaluate import evaluate_files
 
-    if not (datasets or scores):
-        raise IrispadError("give either DATASET with --model, or --scores FILE")
     settings = read_settings(config, bits)
-    systems = [
-        *(System(path, True, name) for name, path in map(_named, model or ())),
-        *(System(path, False, name) for name, path in map(_named, scores or ())),
-    ] or [System(settings.model_dir(None), True)]
-    outputs = Outputs(systems, datasets or (), report, save_scores, force)
-    dialect = dialect_of(column, label, root, settings.camera)
-    entries = read_datasets(datasets, dialect) if datasets else []
-    tested = entries and for_testing(entries, split or ())
-    if not split and len(tested) < len(entries):
-        err.print(f"Leaving out {len(entries) - len(tested)} rows for training and validation.")
     with progress_bar() as progress:
-        results = evaluate_systems(
-            systems,
-            tested,
-            dialect=dialect,
+        outcome = evaluate_files(
+            datasets or (),
+            [*map(_named, model or ())],
+            [*map(_named, scores or ())],
+            dialect_of(column, label, root, settings.camera),
+            default_model=settings.model_dir(None),
             splits=split or (),
+            report=report,
+            save_scores=save_scores,
+            force=force,
+            remark=remark,
             threshold=threshold,
             quality_gate=not no_quality_gate,
             allow_subject_overlap=allow_subject_overlap,
@@ -77,15 +69,12 @@ def evaluate(
             cluster=cluster,
             progress=progress,
         )
-    outcome = outputs.write(results)
     if json:
         print_json(outcome.as_json())
     elif isinstance(outcome, Comparison):
         print_comparison(outcome)
     else:
         print_results(outcome)
-    for path in outputs.paths:
-        err.print(f"Wrote {plain(path)}")
     report_unreadable(outcome.unreadable)
     raise typer.Exit(2 if outcome.unreadable else 0)
 

@@ -5,11 +5,12 @@ import typer
 
 from appliance.cli.display.output import out
 from appliance.cli.display.results import report_unreadable
-from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of, read_datasets
+from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of
 from appliance.cli.options import Bits, Cluster, Config, Force, ModelDir
 from appliance.cli.settings import read_settings
 from appliance.core.outputs import check_output, staged
-from appliance.core.terminal import plain, progress_bar
+from appliance.core.terminal import plain, progress_bar, remark
+from appliance.datasets.reading import read_labelled
 from appliance.model.folder import load_model
 
 
@@ -32,7 +33,7 @@ def features(
 
     check_output(folder, force, is_export)
     settings = read_settings(config, bits)
-    entries = read_datasets(datasets, dialect_of(column, label, root, settings.camera))
+    entries = read_labelled(datasets, dialect_of(column, label, root, settings.camera), remark)
     loaded = load_model(settings.model_dir(model))
     unreadable: list[str] = []
     with (

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from appliance.cli.display.output import complain, out
+from appliance.cli.display.output import complain, out, with_flags
 from appliance.cli.display.results import print_caveats
 from appliance.cli.lists import Columns, Root, dialect_of
 from appliance.cli.options import Bits, Cluster, Config, Force, ModelDir, NoQualityGate
@@ -12,12 +12,14 @@ from appliance.core.outputs import check_output, staged
 from appliance.core.terminal import plain, progress_bar
 from appliance.errors import IrispadError
 from appliance.evaluation.trials import THRESHOLD
-from appliance.model.folder import load_model
 
 
 def score(
     images: Annotated[
-        Path, typer.Argument(metavar="LIST", help="LivDet's index,filename; any list of paths; or a folder.")
+        Path,
+        typer.Argument(
+            metavar="LIST", help="LivDet's index,filename; any list of paths; a folder; or one file."
+        ),
     ],
     output: Annotated[Path, typer.Argument(metavar="OUT", help="The CSV file to write.")],
     model: ModelDir = None,
@@ -30,17 +32,17 @@ def score(
     config: Config = None,
 ) -> None:
     """Score images that have no labels. After a kill, the same command goes on where it was."""
-    from appliance.evaluation.unlabelled import read_unlabelled, score_list
+    from appliance.evaluation.unlabelled import score_unlabelled
 
     if output.resolve() == images.resolve():
         raise IrispadError(f"{output} is given twice", "Give the output a file of its own")
     check_output(output, force)
     settings = read_settings(config, bits)
-    listed = read_unlabelled(images, dialect_of(column, None, root, settings.camera))
     with progress_bar() as progress:
-        scores = score_list(
-            listed,
-            load_model(settings.model_dir(model)),
+        scores = score_unlabelled(
+            [images],
+            settings.model_dir(model),
+            dialect_of(column, None, root, settings.camera),
             quality_gate=not no_quality_gate,
             runtime=settings.runtime,
             cluster=cluster,
@@ -56,6 +58,6 @@ def score(
     print_caveats(scores.caveats)
     for cause in scores.unreadable:
         complain(cause)
-    if len(scores.unreadable) == len(listed):
-        complain("no image could be read. If the paths start elsewhere, give --root DIR")
+    if scores.advice:
+        complain(with_flags(scores.advice))
     raise typer.Exit(2 if scores.unreadable else 0)

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from appliance.cli.display.output import complain
-from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of, read_datasets
+from appliance.cli.lists import Columns, Datasets, Labels, Root, dialect_of
 from appliance.cli.options import AllowSubjectOverlap, Cluster, Config, Force, Json, NoQualityGate, Seed
 from appliance.cli.settings import read_settings
-from appliance.core.terminal import progress_bar
+from appliance.core.terminal import progress_bar, remark
 from appliance.iris.regions import Channels
 from appliance.learning.methods.options import MethodName, Options, Region
 from appliance.learning.methods.recipe import Fusion, LocatorKind, Protocol
@@ -87,13 +87,14 @@ def train(
     from appliance.evaluation.runs import ProtocolRun, train_or_run
 
     options = Options.of({name: context.params[name] for name in Options.__struct_fields__})
-    entries = read_datasets(datasets, dialect_of(column, label, root, read_settings(config).camera))
     with progress_bar() as progress:
         done = train_or_run(
             options,
-            entries,
+            datasets,
+            dialect_of(column, label, root, read_settings(config).camera),
             folder,
-            split or (),
+            splits=split or (),
+            remark=remark,
             cache=cache,
             cluster=cluster,
             force=force,
