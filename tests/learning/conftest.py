@@ -27,12 +27,14 @@ def tiny_vgg(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def glaring_dataset(dataset, tmp_path_factory):
-    """`dataset`'s list on one eye, with bars for attacks, so that even random weights can tell them."""
+    """`dataset`'s people with bars for attacks, so that even random weights can tell them."""
     folder = tmp_path_factory.mktemp("glaring")
     for number, row in enumerate(dataset.read_text().splitlines()[1:]):
-        name, label, *_ = row.split(",")
-        image = fresh(eye().close_up().image, number)
-        bars = 1 - 0.5 * (np.arange(len(image)) // 3 % 2)[:, None]
-        write_image(folder / name, (image * bars).astype(np.uint8) if label == "attack" else image)
+        name, label, _, subject, *_ = row.split(",")
+        image = fresh(eye(int(subject.removeprefix("p"))).close_up().image, number)
+        # Random weights mostly see brightness, so the bars must change it more than people differ in it.
+        bars = 0.6 * (np.arange(len(image)) // 3 % 2)[:, None]
+        barred = (image + bars * (255 - image)).astype(np.uint8)
+        write_image(folder / name, barred if label == "attack" else image)
     (folder / "list.csv").write_text(dataset.read_text())
     return folder / "list.csv"

@@ -6,12 +6,6 @@ from appliance.learning.calibration import threshold_for
 from appliance.learning.classifier import SHRINKAGE, fit_classifier, fit_fused_svm, fit_novelty
 from appliance.learning.svm import fused
 from appliance.learning.table import Kind, Origin, Table
-from appliance.model.folder import load_model
-
-
-@pytest.fixture(scope="module")
-def reference():
-    return Table.from_reference(load_model().reference)
 
 
 def blobs(rng, rows=600):
@@ -60,19 +54,21 @@ def test_a_larger_target_bpcer_stops_more_live_eyes():
     assert 0.1 < strict < 0.25
 
 
-def test_only_many_alike_volunteers_earn_a_stricter_threshold_than_the_reference_set(reference):
-    reference = reference.where(reference.group % 4 == 0)
+def test_only_many_alike_volunteers_earn_a_stricter_threshold_than_the_reference_set():
+    reference = blobs(np.random.default_rng(4), 2000)
     live = reference.where(~reference.attack)
     typical = np.argsort(fit_fused_svm(reference).margins(live.features))[:60]
 
-    def threshold(people):
+    def stopped(people):
+        """The share of the reference set's live eyes that lie past the threshold."""
         features = {name: rows[typical] for name, rows in live.features.items()}
         site = Table(features, np.full(60, Kind.LIVE), np.arange(60) % people, np.full(60, Origin.SITE))
-        return fit_classifier(Table.join([reference, site])).classifier.spec.threshold
+        fit = fit_classifier(Table.join([reference, site]), target_bpcer=0.01)
+        return (fit.left_out_svm[:2000][~reference.attack] > fit.classifier.spec.threshold).mean()
 
-    # These volunteers lie far below -1, yet the rare live eye keeps the threshold from following them.
-    assert -0.5 < threshold(10) < threshold(2) - 0.2
-    assert threshold(2) <= 0.3
+    assert stopped(1) <= 0.01
+    # Most live eyes lie beyond these volunteers, so the threshold may follow them only a little way.
+    assert 0.02 < stopped(10) <= 0.08
 
 
 @pytest.mark.parametrize("target", [0.01, 0.1])
