@@ -14,11 +14,18 @@ import numpy as np
 from appliance.core.arrays import Array
 from appliance.core.files import text_of
 from appliance.errors import IrispadError
-from appliance.sources.camera_faults import STALLED_AFTER, CameraFaultError, DriverClock, FreezeDetector
+from appliance.sources.camera_faults import (
+    STALLED_AFTER,
+    CameraFaultError,
+    DriverClock,
+    FreezeDetector,
+    RateCheck,
+)
 from appliance.sources.camera_pipeline import PipelineReader
 from appliance.sources.camera_settings import CameraSettings, View
 from appliance.sources.depth import Depth
 from appliance.sources.source import Picture, Source
+from appliance.sources.v4l2.modes import USUAL_FPS
 from appliance.sources.v4l2.reader import V4l2Reader
 from appliance.wire.messages import Fault
 
@@ -34,6 +41,10 @@ class Reader(Protocol):
     @property
     def bits(self) -> int:
         """The fewest that a 16-bit sample uses."""
+
+    @property
+    def fps(self) -> float | None:
+        """The rate that its driver promises, if it names one."""
 
     def grab(self, timeout: float) -> float | None:
         """Waits for the next buffer. Returns its time on the driver's clock, or None if none came."""
@@ -84,9 +95,15 @@ def _pictures(open_reader: Callable[[CameraSettings], Reader], settings: CameraS
 def _frames(reader: Reader, fps: float | None) -> Iterator[tuple[Array, float, float]]:
     """Each good picture that `fps` keeps, with the time that it came and its age by then."""
     clock, thinner, patience = DriverClock(), Thinner(fps), _WAKES_WITHIN
-    damaged_since = None
-    while (stamp := reader.grab(patience)) is not None:
+    rate, damaged_since = RateCheck(min(filter(None, (fps, reader.fps)), default=USUAL_FPS)), None
+    while True:
+        asked_at = time.monotonic()
+        if (stamp := reader.grab(patience)) is None:
+            raise CameraFaultError(
+                Fault.STALLED, "the camera sends no frames", "Check its cable and its power"
+            )
         now, patience = time.monotonic(), STALLED_AFTER
+        rate.check(asked_at, now)
         age = clock.age(stamp, now)
         if not thinner.is_due(now - age):
             continue
@@ -100,7 +117,6 @@ def _frames(reader: Reader, fps: float | None) -> Iterator[tuple[Array, float, f
                 "the camera sends only damaged frames",
                 "Check its cable, or choose a smaller mode",
             )
-    raise CameraFaultError(Fault.STALLED, "the camera sends no frames", "Check its cable and its power")
 
 
 class Thinner:

@@ -4,13 +4,20 @@ import zlib
 from collections import deque
 
 import numpy as np
+import structlog
 
 from appliance.core.arrays import Image
+from appliance.core.rates import LEAST_FPS, rate_problem
 from appliance.errors import IrispadError
 from appliance.wire.messages import Fault
 
+log = structlog.get_logger()
+
 STALLED_AFTER = 1.0  # seconds
 _FROZEN_AFTER = 1.0
+_SLOW_AFTER = 3.0  # a USB camera may be slow at first, while it finds its exposure
+_SLOW_WAIT = 1.5  # frame periods
+_SPEED_IT_UP = "Set a shorter `exposure` under [camera], or choose a smaller mode"
 
 
 class CameraFaultError(IrispadError):
@@ -34,6 +41,36 @@ class FreezeDetector:
             self._changed_at = now
         elif now - self._changed_at > _FROZEN_AFTER:
             raise CameraFaultError(Fault.FROZEN, "the picture is frozen", "Check the camera and its driver")
+
+
+class RateCheck:
+    """Compares the rate at which frames arrive with the `expected` one.
+
+    A frame is late only if we had to wait for it, so a busy host is not taken for a slow camera.
+    """
+
+    def __init__(self, expected: float) -> None:
+        self._expected = expected
+        self._late_since, self._late_frames, self._warned = 0.0, 0, False
+        if problem := rate_problem(expected):
+            log.warning("unusable frame rate", detail=f"the camera is set to {problem}")
+
+    def check(self, asked_at: float, now: float) -> None:
+        if now - asked_at <= _SLOW_WAIT / self._expected:
+            self._late_frames = 0
+            return
+        if not self._late_frames:
+            self._late_since = asked_at
+        self._late_frames += 1
+        if now - self._late_since < _SLOW_AFTER or self._late_frames < 3:
+            return
+        fps, self._late_frames = self._late_frames / (now - self._late_since), 0
+        if fps < LEAST_FPS and (problem := rate_problem(fps)):
+            cause = f"the camera is set to {self._expected:g} fps but sends {problem}"
+            raise CameraFaultError(Fault.STALLED, cause, _SPEED_IT_UP)
+        if not self._warned:
+            self._warned = True
+            log.warning("slow camera", fps=round(fps, 1), expected=self._expected, fix=_SPEED_IT_UP)
 
 
 class DriverClock:

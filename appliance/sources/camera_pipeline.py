@@ -38,6 +38,7 @@ class PipelineReader:
             raise IrispadError(
                 "the pipeline does not start", "Try it in gst-launch-1.0, and end it with appsink"
             )
+        self.fps = max(capture.get(cv2.CAP_PROP_FPS), 0) or None
         if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
             self.close()
             raise too_large("the pipeline's picture")

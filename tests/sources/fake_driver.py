@@ -13,7 +13,7 @@ import numpy as np
 
 from appliance.sources.v4l2 import kernel
 
-BUFFER_BYTES = 4 << 20
+BUFFER_BYTES = 8 << 20
 REQUESTS = {
     number: name for name, number in vars(kernel).items() if name.isupper() and isinstance(number, int)
 }
@@ -30,6 +30,7 @@ class FakeControl:
     step: int = 1
     menu: dict = field(default_factory=dict)
     flags: int = 0
+    default: int = 0
 
 
 def fail(number):
@@ -49,8 +50,8 @@ class Driver:
 
     card, name, abilities = b"Fake camera", b"fake", kernel.CAP_VIDEO_CAPTURE | kernel.CAP_STREAMING
     error = None  # that every call fails with
-    stalled = busy = paced = full_range = False
-    row_alignment = 1
+    stalled = busy = paced = False
+    row_alignment, colorspace, quantization = 1, 0, 0
 
     def __init__(self, path, modes, sensor=None, controls=None):
         self.path, self.modes, self.sensor, self.controls = path, modes, sensor, controls or {}
@@ -106,7 +107,11 @@ class Driver:
     def G_FMT(self, given):
         pix = given.fmt.pix
         pix.pixelformat, pix.width, pix.height = code(self.mode[0]), *self.mode[1:]
-        pix.bytesperline, pix.quantization = self.reported_stride, int(self.full_range)
+        pix.bytesperline, pix.colorspace, pix.quantization = (
+            self.reported_stride,
+            self.colorspace,
+            self.quantization,
+        )
 
     def S_PARM(self, wanted):
         interval = wanted.parm.capture.timeperframe
@@ -119,6 +124,7 @@ class Driver:
         control = self.controls[entry.id]
         entry.name, entry.type, entry.flags = control.label.encode(), control.type, control.flags
         entry.minimum, entry.maximum, entry.step = control.least, control.most, control.step
+        entry.default_value = control.default
 
     def QUERYMENU(self, item):
         item.name = (self.controls[item.id].menu.get(item.index) or fail(errno.EINVAL)).encode()
@@ -171,32 +177,64 @@ class Driver:
 
 
 class Tegra(Driver):
-    """NVIDIA's: rows are padded unannounced, and the controls are its own."""
+    """NVIDIA's, as it is after a boot. `sensor_modes` lists each one's format, width, height and rate.
+
+    It pads its rows unannounced, takes only the size of the present sensor mode, and has controls of its own.
+    """
 
     name, row_alignment = b"tegra-video", 64
     given_to_sensor = None
 
-    def __init__(self, path, modes, sensor):
+    def __init__(self, path, sensor_modes, sensor, units_per_hertz=10**6):
         wide, menu = kernel.CTRL_TYPE_INTEGER64, kernel.CTRL_TYPE_INTEGER_MENU
+        slowest = 2 * units_per_hertz
         controls = {
-            0x9A2009: FakeControl("Gain", 16, 170, 16, wide),
-            0x9A200A: FakeControl("Exposure", 13, 683_709, 2495, wide),
-            0x9A200B: FakeControl("Frame Rate", 2_000_000, 2**33, 60_000_000, wide),
+            0x9A2008: FakeControl("Sensor Mode", 0, len(sensor_modes), 0, wide),
+            0x9A2009: FakeControl("Gain", 16, 170, 16, wide, default=16),
+            0x9A200A: FakeControl("Exposure", 13, 683_709, 13, wide, default=2495),
+            0x9A200B: FakeControl("Frame Rate", slowest, sensor_modes[0][3] * units_per_hertz, slowest, wide),
             0x9A2064: FakeControl("Bypass Mode", 0, 1, 1, menu),
             0x9A2065: FakeControl("Override Enable", 0, 1, 0, menu),
             0x9A2069: FakeControl("Sensor Signal Properties", 0, 9, 0, 0x102, flags=0x104),
             0x9A206E: FakeControl("Preferred Stride", 0, 65535, 0),
         }
+        self.sensor_modes, self.units_per_hertz, self.nominal = (
+            sensor_modes,
+            units_per_hertz,
+            sensor_modes[0][3],
+        )
+        modes = {}
+        for *mode, rate in sensor_modes:
+            modes.setdefault(tuple(mode), [rate])
         super().__init__(path, modes, sensor, controls)
 
     @property
     def reported_stride(self):
         return max(self.row, self.value("Preferred Stride"))
 
+    @property
+    def stride(self):
+        return max(super().stride, self.value("Preferred Stride"))
+
+    def ENUM_FRAMESIZES(self, entry):
+        entry.type = kernel.FRMSIZE_TYPE_DISCRETE
+        entry.stepwise.min_width, entry.stepwise.max_width = nth(self.sensor_modes, entry.index)[1:3]
+
+    def S_FMT(self, wanted):
+        pix, chosen = wanted.fmt.pix, self.sensor_modes[self.value("Sensor Mode")]
+        *mode, self.nominal = chosen if chosen[1:3] == (pix.width, pix.height) else self.sensor_modes[0]
+        self.mode, rate = tuple(mode), self.controls[0x9A200B]
+        rate.most = rate.default = self.nominal * self.units_per_hertz
+        rate.value = min(rate.value, rate.most)
+
+    def S_PARM(self, wanted):
+        wanted.parm.capture.timeperframe = kernel.Fraction(1, self.nominal)
+
     def STREAMON(self, _):
-        self.streaming, self.stalled = True, bool(self.value("Bypass Mode"))
+        self.streaming, self.stalled, self.fps = True, bool(self.value("Bypass Mode")), self.nominal
         if self.value("Override Enable"):
-            self.given_to_sensor = {label: self.value(label) for label in ("Gain", "Exposure", "Frame Rate")}
+            self.fps = self.value("Frame Rate") / self.units_per_hertz
+            self.given_to_sensor = {"gain": self.value("Gain"), "exposure": self.value("Exposure")}
 
 
 def uvc_controls():

@@ -12,6 +12,7 @@ import cv2
 import msgspec
 import numpy as np
 import pytest
+from structlog.testing import capture_logs
 
 from appliance.cli.settings import read_settings
 from appliance.errors import IrispadError
@@ -27,6 +28,10 @@ DEEP = IMAGE.astype(np.uint16)
 VIDEO_RANGE = np.rint(16 + IMAGE * (219 / 255)).astype(np.uint8)
 NO_COLOUR = np.full_like(IMAGE, 128)
 OV9281 = {("YUYV", 1280, 800): [10], ("MJPG", 640, 480): [120, 100], ("MJPG", 1280, 800): [120, 100]}
+IMX219 = [
+    ("RG10", 3280, 2464, 21), ("RG10", 3280, 1848, 28), ("RG10", 1920, 1080, 30), ("RG10", 1640, 1232, 30),
+    ("RG10", 1280, 720, 60),
+]  # fmt: skip
 
 
 def pictures(driver, **settings):
@@ -43,6 +48,11 @@ def ov9281(dev):
         return np.full(size if driver.mode[0] == "MJPG" else (*size, 2), number, np.uint8)
 
     driver = Driver(dev / "video0", OV9281, sensor, uvc_controls())
+    return driver
+
+
+def csi(dev, modes=IMX219, **more):
+    driver = Tegra(dev / "video0", modes, lambda _: np.full(driver.mode[:0:-1], 500, np.uint16), **more)
     return driver
 
 
@@ -89,10 +99,19 @@ def test_every_format_gives_the_same_picture_with_padded_rows_too(
     assert error_of(next(pictures(driver)).image) <= tolerance
 
 
-def test_luma_in_full_range_is_not_stretched(dev):
-    driver = vga(dev, "YUYV", np.dstack([IMAGE, NO_COLOUR]))
-    driver.full_range = True
-    assert error_of(next(pictures(driver)).image) == 0
+@pytest.mark.parametrize(
+    ("colorspace", "quantization", "luma"),
+    [
+        (8, 1, IMAGE),
+        (kernel.COLORSPACE_JPEG, 0, IMAGE),
+        (kernel.COLORSPACE_JPEG, 2, VIDEO_RANGE),
+        (8, 0, VIDEO_RANGE),
+    ],
+)
+def test_only_luma_in_video_range_is_stretched(dev, colorspace, quantization, luma):
+    driver = vga(dev, "YUYV", np.dstack([luma, NO_COLOUR]))
+    driver.colorspace, driver.quantization = colorspace, quantization
+    assert error_of(next(pictures(driver)).image) <= (luma is VIDEO_RANGE)
 
 
 def test_a_dark_frame_stays_dark_and_no_picture_is_overwritten(dev):
@@ -110,7 +129,7 @@ def test_bits_overrule_the_depth_unless_the_picture_would_be_white(dev):
 
 def test_an_imx296_on_an_orin_is_neither_white_nor_sheared(dev):
     truth = cv2.resize(IMAGE, (1456, 1088))
-    driver = Tegra(dev / "video0", {("Y10", 1456, 1088): []}, lambda _: truth.astype(np.uint16) << 8)
+    driver = Tegra(dev / "video0", [("Y10", 1456, 1088, 60)], lambda _: truth.astype(np.uint16) << 8)
     assert error_of(next(pictures(driver)).image, truth) == 0
     assert driver.stride == 2944
 
@@ -160,10 +179,66 @@ def test_an_automatic_mode_is_set_before_what_it_locks(dev):
     assert driver.value("Exposure Time, Absolute") == 50
 
 
-def test_nvidias_own_controls_reach_the_sensor(dev):
-    driver = Tegra(dev / "video0", {("GREY", 640, 480): []}, lambda _: IMAGE)
-    next(pictures(driver, exposure=80, gain=32, fps=30, controls={"frame_rate": 2**32 + 1}))
-    assert driver.given_to_sensor == {"Gain": 32, "Exposure": 8000, "Frame Rate": 2**32 + 1}
+def test_a_stock_imx219_opens_with_no_settings_and_with_those_that_cameras_prints(dev, cli):
+    driver = csi(dev)
+    (dev / "door.toml").write_text(cli("cameras", "--settings"))
+    for settings in (CameraSettings(), read_settings(dev / "door.toml").camera):
+        assert next(open_camera(str(driver.path), settings).pictures).image.shape == (1080, 1920)
+        assert (driver.value("Sensor Mode"), driver.fps, driver.given_to_sensor) == (2, 30, None)
+
+
+@pytest.mark.parametrize("units_per_hertz", [10**6, 1000, 1])
+@pytest.mark.parametrize(
+    ("settings", "fps", "gain", "exposure"),
+    [
+        ({"gain": 32}, 30, 32, 2495),
+        ({"exposure": 80, "height": 720, "fps": 45}, 45, 16, 8000),
+        ({"controls": {"override_enable": 1}, "height": 720}, 30, 16, 2495),
+    ],
+)
+def test_one_control_does_not_leave_nvidias_others_at_their_minimum(
+    dev, units_per_hertz, settings, fps, gain, exposure
+):
+    driver = csi(dev, units_per_hertz=units_per_hertz)
+    next(pictures(driver, **settings))
+    assert (driver.fps, driver.given_to_sensor) == (fps, {"gain": gain, "exposure": exposure})
+
+
+def test_an_override_that_another_program_left_on_does_not_slow_the_camera(dev):
+    driver = csi(dev)
+    driver.controls[0x9A2065].value, driver.controls[0x9A2009].value = 1, 99
+    next(pictures(driver))
+    assert (driver.fps, driver.given_to_sensor) == (30, {"gain": 99, "exposure": 2495})
+
+
+def test_the_users_own_sensor_mode_and_frame_rate_stand(dev):
+    modes = [("RG10", 1280, 720, 60), ("RG10", 1280, 720, 120), ("RG10", 640, 480, 9000)]
+    driver = csi(dev, modes)
+    next(pictures(driver, height=480))
+    assert driver.value("Sensor Mode") == 2  # counted before the repeated size is removed
+    next(pictures(driver, controls={"sensor_mode": 1}))
+    assert (driver.mode[1:], driver.fps) == ((1280, 720), 120)
+    next(pictures(driver, controls={"sensor_mode": 2, "frame_rate": 2**32 + 1}))
+    assert (driver.mode[1:], driver.value("Frame Rate")) == ((640, 480), 2**32 + 1)
+
+
+@pytest.mark.parametrize(("real", "said"), [(30, []), (25, []), (12, [("slow camera", 12)])])
+def test_a_camera_that_is_slower_than_it_says_is_logged_once(dev, camera_time, real, said):
+    driver = camera_time(vga(dev, samples=np.zeros_like(IMAGE)))
+    driver.fps, driver.S_FMT, driver.S_PARM = real, lambda _: None, lambda _: None
+    with capture_logs() as logs:
+        assert len(list(itertools.islice(pictures(driver), 7 * real))) == 7 * real
+    assert [(each["event"], each["fps"]) for each in logs] == said
+
+
+def test_a_camera_too_slow_for_the_life_cue_is_a_fault_unless_that_rate_was_asked_for(dev, camera_time):
+    driver = camera_time(vga(dev, samples=np.zeros_like(IMAGE)))
+    driver.fps, driver.S_FMT, driver.S_PARM = 2, lambda _: None, lambda _: None
+    with pytest.raises(IrispadError, match=r"set to 30 fps but sends 2 frames a second.*shorter `exposure`"):
+        list(itertools.islice(pictures(driver), 20))
+    with capture_logs() as logs:
+        assert len(list(itertools.islice(pictures(driver, fps=2), 20))) == 20
+    assert ["life cue needs" in each["detail"] for each in logs] == [True]
 
 
 @pytest.mark.parametrize(

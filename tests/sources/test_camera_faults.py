@@ -5,12 +5,13 @@ from functools import partial
 
 import numpy as np
 import pytest
+from structlog.testing import capture_logs
 
 from appliance.errors import IrispadError
 from appliance.service.capture import keep_capturing
 from appliance.service.process import Stop, in_background
 from appliance.sources.camera import open_camera
-from appliance.sources.camera_faults import CameraFaultError, DriverClock, FreezeDetector
+from appliance.sources.camera_faults import CameraFaultError, DriverClock, FreezeDetector, RateCheck
 from appliance.sources.camera_settings import CameraSettings
 from appliance.wire.decision import Decision
 from appliance.wire.messages import Fault, Status
@@ -36,6 +37,15 @@ def test_buffers_from_before_a_pause_are_old_on_any_clock(offset):
     clock = DriverClock()
     ages = [clock.age(stamp + offset, now) for stamp, now in ((600, 600), (601, 601), (602, 605), (606, 606))]
     assert ages == [0, 0, 3, 0]
+
+
+def test_a_busy_host_is_not_taken_for_a_slow_camera():
+    rate = RateCheck(30)
+    with capture_logs() as logs:
+        for second in range(20):
+            rate.check(second, second + 0.001)
+        rate.check(20, 30)  # the process was paused
+    assert logs == []
 
 
 def test_a_driver_without_stamps_gives_fresh_pictures():

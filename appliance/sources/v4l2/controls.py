@@ -92,11 +92,10 @@ class Controls:
         if abs((given := self.get(name)) - value) >= control.step:
             raise IrispadError(f"{path} gives {name} {given}, not {value}", f"It takes {control.choices}")
 
-    def apply(self, settings: CameraSettings) -> None:
-        wanted = self._exposure(settings.exposure) | self._gain(settings.gain) | settings.controls
-        if wanted and "override_enable" in self.by_name:
-            # Without it, NVIDIA's drivers keep the values but never give them to the sensor.
-            wanted = {"override_enable": 1} | wanted
+    def wanted_by(self, settings: CameraSettings) -> dict[str, int]:
+        return self._exposure(settings.exposure) | self._gain(settings.gain) | settings.controls
+
+    def set_all(self, wanted: dict[str, int]) -> None:
         # A control is locked while its automatic mode is on.
         for name in sorted(wanted, key=lambda name: "auto" not in name):
             self.set(name, int(wanted[name]))

@@ -88,21 +88,24 @@ class Device:
             )
         return IrispadError(f"the driver of {self.path} failed: {error.strerror}", "See `sudo dmesg`")
 
-    def modes(self) -> list[Mode]:
-        found = (
-            Mode(
-                _name(entry.pixelformat), width, height, self._rates(entry.pixelformat, width, height), ranged
-            )
-            for entry in self._entries(kernel.ENUM_FMT, kernel.FormatEntry, type=self.type)
-            for width, height, ranged in self._sizes(entry.pixelformat)
-        )
-        return list(dict.fromkeys(found))
+    def modes(self, index: int | None = None) -> list[Mode]:
+        """Each once. With an `index` that the driver lists, only those at that place among its sizes."""
+        formats = self._entries(kernel.ENUM_FMT, kernel.FormatEntry, type=self.type)
+        found = [
+            Mode(_name(code), width, height, self._rates(code, width, height), ranged, place)
+            for code in (entry.pixelformat for entry in formats)
+            for width, height, ranged, place in self._sizes(code)
+        ]
+        chosen = [mode for mode in found if index is not None and mode.index == index]
+        return list(dict.fromkeys(chosen or found))
 
     def layout(self) -> Layout:
         whole = self.call(kernel.G_FMT, kernel.Format(type=self.type)).fmt
         pix = whole.pix_mp if self.many_planes else whole.pix
         stride = (pix.plane_fmt[0] if self.many_planes else pix).bytesperline
-        full_range = pix.quantization == kernel.QUANTIZATION_FULL_RANGE
+        full_range = pix.quantization == kernel.QUANTIZATION_FULL_RANGE or (
+            pix.quantization == kernel.QUANTIZATION_DEFAULT and pix.colorspace == kernel.COLORSPACE_JPEG
+        )
         return Layout(_name(pix.pixelformat), pix.width, pix.height, stride, full_range)
 
     def set_mode(self, mode: Mode) -> None:
@@ -123,16 +126,18 @@ class Device:
         answers = (self.ask(request, entry(index=index, **fields)) for index in itertools.count())
         return itertools.takewhile(lambda answer: answer is not None, answers)
 
-    def _sizes(self, code: int) -> list[tuple[int, int, bool]]:
+    def _sizes(self, code: int) -> list[tuple[int, int, bool, int | None]]:
         entries = list(self._entries(kernel.ENUM_FRAMESIZES, kernel.SizeEntry, pixel_format=code))
         if entries and entries[0].type == kernel.FRMSIZE_TYPE_DISCRETE:
             # A single size lies where a range's first two numbers would.
-            return [(entry.stepwise.min_width, entry.stepwise.max_width, False) for entry in entries]
+            return [
+                (entry.stepwise.min_width, entry.stepwise.max_width, False, entry.index) for entry in entries
+            ]
         # Of a range, or where the driver lists nothing, the present size is one that is sure to work.
         present = self.layout()
         sizes = entries[0].stepwise if entries else None
         width, height = (sizes.max_width, sizes.max_height) if sizes else (MAX_SIDE, MAX_SIDE)
-        return [(present.width, present.height, False), (width, height, True)]
+        return [(present.width, present.height, False, None), (width, height, True, None)]
 
     def _rates(self, code: int, width: int, height: int) -> tuple[float, ...]:
         entries = self._entries(

@@ -26,11 +26,13 @@ class PixelFormat:
 
 def _bayer(bits: int, names: str) -> dict[str, PixelFormat]:
     """The four sites differ in gain even in infrared. Left as it is, their grid would look like a print's."""
+    # RGGB, GRBG, GBRG and BGGR. OpenCV 4.5.4 has only the older names,
+    # which start at the second row and column.
     conversions = (
-        cv2.COLOR_BayerRGGB2GRAY,
-        cv2.COLOR_BayerGRBG2GRAY,
-        cv2.COLOR_BayerGBRG2GRAY,
-        cv2.COLOR_BayerBGGR2GRAY,
+        cv2.COLOR_BayerBG2GRAY,
+        cv2.COLOR_BayerGB2GRAY,
+        cv2.COLOR_BayerGR2GRAY,
+        cv2.COLOR_BayerRG2GRAY,
     )
     return {
         name: PixelFormat(bits, to_grey=code) for name, code in zip(names.split(), conversions, strict=True)

@@ -21,7 +21,8 @@ BUF_TYPE_VIDEO_CAPTURE, BUF_TYPE_VIDEO_CAPTURE_MPLANE = 1, 9
 BUF_FLAG_ERROR = 0x40
 MEMORY_MMAP = 1
 FRMSIZE_TYPE_DISCRETE = 1
-QUANTIZATION_FULL_RANGE = 1
+QUANTIZATION_DEFAULT, QUANTIZATION_FULL_RANGE = 0, 1
+COLORSPACE_JPEG = 7
 CTRL_TYPE_INTEGER, CTRL_TYPE_BOOLEAN, CTRL_TYPE_MENU = 1, 2, 3
 CTRL_TYPE_INTEGER64, CTRL_TYPE_INTEGER_MENU = 5, 9
 CTRL_FLAG_DISABLED, CTRL_FLAG_READ_ONLY, CTRL_FLAG_WRITE_ONLY = 0x1, 0x4, 0x40
@@ -67,8 +68,8 @@ IntervalEntry = _struct(
 )
 _OnePlane = _struct(
     "v4l2_pix_format",
-    **_u32("width height pixelformat field bytesperline sizeimage"),
-    _colour=c_uint32 * 4,
+    **_u32("width height pixelformat field bytesperline sizeimage colorspace"),
+    _colour=c_uint32 * 3,
     **_u32("quantization xfer_func"),
 )
 _PlaneFormat = _struct("v4l2_plane_pix_format", **_u32("sizeimage bytesperline"), _rest=c_uint32 * 3)

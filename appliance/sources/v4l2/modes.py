@@ -1,7 +1,7 @@
 """What a camera offers, and the best of it for an iris."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from appliance.core.limits import MAX_PIXELS
 from appliance.sources.camera_settings import CameraSettings
@@ -21,6 +21,7 @@ class Mode:
     height: int
     rates: tuple[float, ...] = ()  # the fastest first; none if the driver does not say
     or_smaller: bool = False  # the driver takes a range of sizes, and this is the largest
+    index: int | None = field(default=None, compare=False)  # its place in the driver's list of sizes
 
     @property
     def size(self) -> str:

@@ -13,14 +13,13 @@ import numpy as np
 from appliance.core.arrays import Array
 from appliance.errors import IrispadError
 from appliance.sources.camera_settings import CameraSettings
-from appliance.sources.v4l2 import kernel
+from appliance.sources.v4l2 import kernel, tegra
 from appliance.sources.v4l2.controls import Controls
 from appliance.sources.v4l2.device import Device
-from appliance.sources.v4l2.formats import FORMATS, Layout
+from appliance.sources.v4l2.formats import FORMATS
 from appliance.sources.v4l2.modes import SAME_FPS, USUAL_FPS, Mode, best_mode, on_offer
 
 _BUFFERS = 4
-_TEGRA_ROW = 64  # bytes
 
 
 class V4l2Reader:
@@ -31,7 +30,8 @@ class V4l2Reader:
         self._held: Any = None
         with ExitStack() as stack, device.explaining():
             stack.callback(self.close)
-            self._layout = _set_up(device, settings)
+            self.fps = _set_up(device, settings)
+            self._layout = device.layout()
             self.product, self.bits = device.product, FORMATS[self._layout.format].bits
             self._start()
             stack.pop_all()
@@ -86,8 +86,10 @@ class V4l2Reader:
         return buffer
 
 
-def _set_up(device: Device, settings: CameraSettings) -> Layout:
-    modes = device.modes()
+def _set_up(device: Device, settings: CameraSettings) -> float | None:
+    """Returns the rate that the driver promises, if it names one."""
+    sensor_mode = settings.controls.get("sensor_mode")
+    modes = device.modes(sensor_mode)
 
     def refusal(cause: str) -> IrispadError:
         return IrispadError(f"{device.path} {cause}", f"It offers {on_offer(modes, settings) or 'nothing'}")
@@ -96,7 +98,9 @@ def _set_up(device: Device, settings: CameraSettings) -> Layout:
         keys = ("format", "width", "height", "fps")
         asked = ", ".join(f"{key} = {value}" for key in keys if (value := getattr(settings, key)))
         raise refusal(f"has no mode with {asked}" if asked else "has no mode that we can read")
-    layout = _set_mode(device, mode, settings)
+    device.set_mode(mode)  # first, since it fails if the camera is another program's
+    tegra.select_mode(device, mode, sensor_mode)
+    layout = device.layout()
     given = Mode(layout.format, layout.width, layout.height)
     if (given.format, given.width, given.height) != (mode.format, mode.width, mode.height):
         raise refusal(f"gives {given}, not {mode.format} {mode.width}x{mode.height}")
@@ -104,19 +108,7 @@ def _set_up(device: Device, settings: CameraSettings) -> Layout:
     rate = device.set_rate(mode.rate_for(fps) or fps)
     if settings.fps and rate and rate < settings.fps - SAME_FPS:
         raise refusal(f"gives {rate:g} fps, not {settings.fps:g}")
-    Controls(device).apply(settings)  # their ranges depend on the mode
-    return device.layout()
-
-
-def _set_mode(device: Device, mode: Mode, settings: CameraSettings) -> Layout:
-    """Only NVIDIA's drivers have the three controls here."""
-    device.set_mode(mode)  # first, since it fails if the camera is another program's
-    controls = Controls(device)
-    if "bypass_mode" in controls.by_name:  # Argus leaves it on, and then no frame comes to us
-        controls.set("bypass_mode", 0)
-    if "sensor_mode" in settings.controls:  # it is read as the format is set
-        controls.set("sensor_mode", settings.controls["sensor_mode"])
-        device.set_mode(mode)
-    if "preferred_stride" in controls.by_name:  # the hardware pads its rows, whatever the driver reports
-        controls.set("preferred_stride", -(-device.layout().stride // _TEGRA_ROW) * _TEGRA_ROW)
-    return device.layout()
+    controls = Controls(device)  # their ranges depend on the mode
+    wanted = controls.wanted_by(settings)
+    controls.set_all(tegra.overrides(controls, wanted, mode, fps) | wanted)
+    return tegra.frame_rate(controls, mode) or rate
