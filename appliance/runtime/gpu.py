@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import threading
 import traceback
 from collections import deque
 from collections.abc import Iterator
@@ -17,6 +18,14 @@ from appliance.runtime import board
 
 _OLDEST = (10, 3)
 _SETUP = "See docs/jetson.md"
+
+
+class _SharedPush(threading.local):
+    users = 0
+    undo: ExitStack
+
+
+_shared = _SharedPush()
 
 
 @dataclass(frozen=True)
@@ -50,14 +59,27 @@ class Gpu:
         """Makes the primary context, the one that TensorRT uses, current on this thread.
 
         Every TensorRT object must be gone before the block ends. A context left pushed aborts the process.
+        Contexts form a stack, so blocks that overlap share one push, and may end in any order.
         """
-        with self.guarded(), ExitStack() as stack:
+        with self.guarded():
+            if not _shared.users:
+                self._push()
+            _shared.users += 1
+            try:
+                with self.guarded():
+                    yield
+            finally:
+                _shared.users -= 1
+                if not _shared.users:
+                    _shared.undo.close()
+
+    def _push(self) -> None:
+        with ExitStack() as stack:
             context = self.device.retain_primary_context()
             stack.callback(context.detach)
             context.push()
             stack.callback(context.pop)
-            with self.guarded():
-                yield
+            _shared.undo = stack.pop_all()
 
     @contextmanager
     def guarded(self) -> Iterator[None]:

@@ -56,6 +56,15 @@ def test_a_failure_at_any_call_is_an_error_and_leaks_nothing(in_parts, fake, eng
         assert (call, fake.problems(), bool(caught.value.cause)) == (call, [], True)
 
 
+@pytest.mark.parametrize("first", [0, 1])
+def test_two_detectors_close_in_either_order(fake, engine, model, first):
+    detectors = [Detector(model, TENSORRT), Detector(model, TENSORRT)]
+    detectors.pop(first).close()
+    with detectors[0] as other:
+        assert other.judge_alone(frame(LIVE)).verdict is Verdict.BONA_FIDE
+    assert fake.problems() == []
+
+
 def test_a_failure_in_teardown_still_lets_the_gpu_go(fake, engine, model):
     fake.failing = ("synchronize", 1)
     with opened(model):

@@ -21,6 +21,7 @@ class State:
         self.breaches = []
         self.alive = Counter()
         self.pushed = []  # the thread of each push
+        self.contexts = []  # and its context
         self.retained = 0
         self.streams = {}  # queued work, by handle
         self.multiprocessors = 8

@@ -48,10 +48,12 @@ class Context:
     def push(self):
         _call("push")
         state.pushed.append(threading.get_ident())
+        state.contexts.append(self)
 
     def pop(self):
         state.require_context("pop")
         state.require(len(state.pushed) > 1 or not +state.alive, f"popped with {+state.alive} alive")
+        state.require(state.contexts.pop() is self, "popped another context, which was on top")
         state.pushed.pop()
 
     def detach(self):
