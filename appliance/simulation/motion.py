@@ -8,7 +8,6 @@ from appliance.core.arrays import Array, Image
 from appliance.simulation.texture import blur, from_grey
 
 _WAVES = 6
-_MESH = 8  # pixels between the points at which a smooth warp is worked out
 
 
 class Drift:
@@ -28,23 +27,29 @@ class Drift:
         return np.asarray((self._heights * np.sin(self._speeds * seconds + self._phases)).sum(axis=-1))
 
 
-class Film:
-    """Shows a picture warped, defocused and with fresh noise, far quicker than drawing it again.
+class Mesh:
+    """Warps a picture smoothly, from points `step` pixels apart. Places are complex numbers, x + iy."""
 
-    Places are complex numbers, x + iy, in pixels.
-    """
-
-    def __init__(self, shape: tuple[int, ...], rng: Generator, noise: float = 1.4) -> None:
-        self._shape, self._rng = shape, rng
-        self._grain = noise * rng.standard_normal(2 * shape[0] * shape[1], dtype=np.float32)
+    def __init__(self, shape: tuple[int, ...], step: int = 8) -> None:
+        self._step, self._inside = step, np.s_[step : step + shape[0], step : step + shape[1]]
         # One point beyond each edge, because resizing does not extrapolate.
-        y, x = ((np.arange(-1, -(-side // _MESH) + 1) + 0.5) * _MESH - 0.5 for side in shape)
-        self.mesh: Array = x + 1j * y[:, None]
+        y, x = ((np.arange(-1, -(-side // step) + 1) + 0.5) * step - 0.5 for side in shape)
+        self.points: Array = (x + 1j * y[:, None]).astype(np.complex64)
 
     def warp(self, picture: Array, sources: Array) -> Array:
-        """`sources` says where in the picture each point of the mesh is taken from."""
-        places = cv2.resize(as_map(sources), None, fx=_MESH, fy=_MESH)
-        return resample(picture, places[_MESH : _MESH + self._shape[0], _MESH : _MESH + self._shape[1]])
+        """`sources` says where in the picture each of the points is taken from."""
+        return resample(
+            picture, cv2.resize(as_map(sources), None, fx=self._step, fy=self._step)[self._inside]
+        )
+
+
+class Film(Mesh):
+    """Shows a picture warped, defocused and with fresh noise, far quicker than drawing it again."""
+
+    def __init__(self, shape: tuple[int, ...], rng: Generator, noise: float = 1.4, step: int = 8) -> None:
+        super().__init__(shape, step)
+        self._rng = rng
+        self._grain = noise * rng.standard_normal(2 * shape[0] * shape[1], dtype=np.float32)
 
     def expose(self, grey: Array, defocus: float = 0.0, gamma: float = 2.0) -> Image:
         """Defocus blurs light and not grey, so it shrinks a dark pupil."""
