@@ -242,7 +242,10 @@ def _warn(unreadable: Sequence[str], others: Sequence[object] = ()) -> None:
     """What the command would print on stderr must not pass unseen."""
     for text in (
         *others,
-        *(f"{len(unreadable)} files could not be read. The first: {it}" for it in unreadable[:1]),
+        *(
+            f"{len(unreadable)} files could not be read, in whole or in part. The first: {it}"
+            for it in unreadable[:1]
+        ),
     ):
         warnings.warn(str(text), stacklevel=3)
 

@@ -25,7 +25,7 @@ _Line = tuple[int, msgspec.Raw]  # a key, and a result
 
 
 class Journal:
-    """JSON lines, which hold no pixels and no names."""
+    """JSON lines, which hold no pixels, and name only the files that are partly damaged."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

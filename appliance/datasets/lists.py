@@ -22,8 +22,8 @@ from appliance.model.fingerprints import subject_digest
 from appliance.sources import recordings
 from appliance.sources.camera_settings import CameraSettings
 from appliance.sources.images import IMAGE_SUFFIXES
-from appliance.sources.opening import AS_SAVED, LIST_SUFFIXES, pictures_in
-from appliance.sources.source import Picture
+from appliance.sources.opening import AS_SAVED, LIST_SUFFIXES, contents_of
+from appliance.sources.source import Picture, Unreadable
 from appliance.sources.video import VIDEO_SUFFIXES
 
 COLUMNS = ("path", "label", "species", "subject", "sensor", "split")
@@ -43,8 +43,12 @@ class Entry:
     split: str = ""
     camera: CameraSettings = field(default_factory=lambda: AS_SAVED, compare=False, repr=False)
 
+    def contents(self) -> Iterator[Picture | Unreadable]:
+        return contents_of(self.path, self.camera)
+
     def pictures(self) -> Iterator[Picture]:
-        return pictures_in(self.path, self.camera)
+        """For a second pass. The first must take `contents`, and report the damage."""
+        return (each for each in self.contents() if isinstance(each, Picture))
 
     @property
     def cells(self) -> tuple[str, ...]:

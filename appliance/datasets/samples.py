@@ -22,7 +22,7 @@ from appliance.errors import IrispadError
 from appliance.model.fingerprints import Fingerprints, digest_of, image_digest, subject_digest
 from appliance.model.model import LocatorModel
 from appliance.model.quality_limits import QualityLimits
-from appliance.sources.source import Picture
+from appliance.sources.source import Picture, Unreadable
 from appliance.wire.decision import Reason
 from appliance.wire.geometry import Boundaries
 
@@ -66,22 +66,22 @@ def survey(
     progress: Progress,
     journal: Journal = NO_JOURNAL,
 ) -> list[Sample]:
-    """`skipped` hears why a file is unreadable."""
+    """`skipped` hears why a file, or a part of one, is unreadable."""
     samples, base = [], Path.cwd()
     labels: dict[int, Entry] = {}
     results = journal.each_file(
         partial(_survey_file, locator),
         entries,
-        kind=list[Finding],
+        kind=list[Finding | str],
         causes=locator,
         step="Finding the irises",
         progress=progress,
     )
     for entry, result in zip(entries, results, strict=True):
-        if isinstance(result, str):
-            skipped(result)
-            continue
-        for found in result:
+        for found in [result] if isinstance(result, str) else result:
+            if isinstance(found, str):
+                skipped(found)
+                continue
             first = labels.setdefault(found.digest, entry)
             if first.attack != entry.attack and found.boundaries:
                 raise IrispadError(
@@ -105,19 +105,21 @@ def _inspector(locator: LocatorModel) -> Inspector:
     return Inspector(open_locator(locator), QualityLimits())
 
 
-def _survey_file(locator: LocatorModel, entry: Entry) -> list[Finding] | str:
+def _survey_file(locator: LocatorModel, entry: Entry) -> list[Finding | str] | str:
     kept: list[tuple[int, Picture]] = []
-    stride, unlit = 1, UnlitFrames()
+    findings: list[Finding | str] = []
+    stride, unlit, lit = 1, UnlitFrames(), itertools.count()
     try:
-        lit = (each for each in enumerate(entry.pictures()) if not unlit.includes(each[1]))
-        for number, (index, picture) in enumerate(lit):
-            if number % stride == 0:
+        for index, picture in enumerate(entry.contents()):
+            if isinstance(picture, Unreadable):
+                findings.append(text_of(str(picture.error)))
+            elif not unlit.includes(picture) and next(lit) % stride == 0:
                 kept.append((index, picture))
             if len(kept) > MOST_FRAMES_A_FILE:
                 kept, stride = kept[::2], 2 * stride
     except IrispadError as error:
         return text_of(str(error))
-    inspector, findings = _inspector(locator), []
+    inspector = _inspector(locator)
     for index, picture in kept:
         image = picture.image
         found = inspector.inspect(image)
@@ -138,9 +140,10 @@ def by_file(samples: Iterable[Sample]) -> list[list[Sample]]:
 def with_images(samples: Sequence[Sample]) -> Iterator[tuple[Sample, Image]]:
     """Reads the samples of one file again."""
     path, wanted = samples[0].file, {sample.found.index: sample for sample in samples}
-    pictures = replace(samples[0].entry, path=path).pictures()
+    pictures = replace(samples[0].entry, path=path).contents()
     for index, picture in enumerate(itertools.islice(pictures, max(wanted) + 1)):
-        if (sample := wanted.get(index)) and image_digest(picture.image) == sample.found.digest:
+        sample = wanted.get(index)
+        if sample and isinstance(picture, Picture) and image_digest(picture.image) == sample.found.digest:
             yield wanted.pop(index), picture.image
     if wanted:
         raise IrispadError(f"{path} changed while it was in use", "Run the command again")

@@ -23,6 +23,7 @@ from appliance.evaluation.trials import THRESHOLD
 from appliance.model.fingerprints import image_digest
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
+from appliance.sources.source import Unreadable
 from appliance.wire.decision import Reason
 
 _LARGE = 100e6  # bytes of network: one copy then uses every core, where a copy for each would not fit
@@ -38,6 +39,12 @@ class Scored(Struct, frozen=True, array_like=True, gc=False):
     digest: int | None  # None where it shows nothing that a model could have been fitted on
     score: float | None
     reason: Reason | None
+    damage: str | None = None  # what could not be read, where this stands for a part of a file
+
+
+def damage_in(result: list[Scored] | str) -> list[str]:
+    """Why a file, or each damaged part of it, is unreadable."""
+    return [result] if isinstance(result, str) else [each.damage for each in result if each.damage]
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,10 @@ class Scoring:
 
 def _score(entry: Entry, analyser: Analyser, gate: bool) -> list[Scored]:
     results = []
-    for picture in entry.pictures():
+    for picture in entry.contents():
+        if isinstance(picture, Unreadable):
+            results.append(Scored(None, None, Reason.UNREADABLE, text_of(str(picture.error))))
+            continue
         # As in `check`, the clearer of two eyes answers, unless only the other is an attack.
         eyes = analyser.analyse_each(picture.image, quality_gate=gate)
         found = max(eyes, key=lambda eye: (eye.score or 0) >= THRESHOLD)

@@ -14,7 +14,7 @@ from appliance.datasets.lists import MEDIA, Entry
 from appliance.datasets.tables import PLAIN, Dialect, Row, read_table, write_table
 from appliance.errors import IrispadError
 from appliance.evaluation.caveats import Caveat, stamps_of
-from appliance.evaluation.scoring import Scored, Scoring
+from appliance.evaluation.scoring import Scored, Scoring, damage_in
 from appliance.evaluation.trials import NO_RESPONSE
 from appliance.model.folder import load_model
 from appliance.runtime.choice import AUTO, RuntimeSettings
@@ -35,12 +35,12 @@ class ListScores:
 
     @property
     def unreadable(self) -> list[str]:
-        return [result for result in self.results if isinstance(result, str)]
+        return [cause for result in self.results for cause in damage_in(result)]
 
     @property
     def advice(self) -> IrispadError | None:
         """For a list of which no file could be read."""
-        if len(self.unreadable) < len(self.listed) or len(self.listed) == 1:
+        if len(self.listed) == 1 or not all(isinstance(result, str) for result in self.results):
             return None
         return IrispadError("no image could be read", "If the paths start elsewhere, give `root=DIR`")
 

@@ -1,23 +1,38 @@
 """From 16-bit samples to 8. Sensors put 10 or 12 bits at either end of the 16, and seldom say which."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from appliance.core.arrays import Array, Image
+from appliance.errors import IrispadError
 
 _DEPTHS = (8, 10, 12, 16)
-_LOOK_AHEAD = 64  # pictures
+_LOOK_AHEAD, _LONGEST_LOOK = 64, 1000  # pictures
+_WHITE = 15 / 16  # of full scale. The lamp's glint reaches it in nearly every picture of an eye.
 
 
 def bits_in_use(grey: Array, least: int = 8) -> int:
     if grey.max() < 2**least:
         return least
-    # The median filter keeps a glint, and removes a hot pixel, a bad column or a first row of metadata.
-    peak = cv2.medianBlur(np.ascontiguousarray(grey), 3)[1:-1, 1:-1].max(initial=0)
+    return _least_depth(_peak(grey), least)
+
+
+def _peak(grey: Array) -> int:
+    """The median filter keeps a glint, and removes a hot pixel, a bad column or a first row of metadata."""
+    return int(cv2.medianBlur(np.ascontiguousarray(grey), 3)[1:-1, 1:-1].max(initial=0))
+
+
+def _least_depth(peak: int, least: int = 8) -> int:
     return next(bits for bits in (least, *_DEPTHS) if peak < 2**bits)
+
+
+def _is_evident(peak: int) -> bool:
+    """Whether only one depth is likely to give this brightest sample."""
+    return peak == 0 or peak >= 2**14 or peak >= _WHITE * 2 ** _least_depth(peak)
 
 
 def to_8_bits(grey: Array, bits: int) -> Image:
@@ -29,19 +44,30 @@ def to_8_bits(grey: Array, bits: int) -> Image:
 
 
 class Depth:
-    """The `stated` depth, or the least that holds the pictures so far. It never falls, so nothing flickers.
+    """The `stated` depth, or the least that holds the pictures so far. It never falls, to avoid flicker."""
 
-    A file can be read `ahead`, so that it may start in the dark.
-    """
+    def __init__(self, least: int = 8, stated: int | None = None) -> None:
+        self.bits, self._stated = stated or least, stated
 
-    def __init__(
-        self, least: int = 8, stated: int | None = None, ahead: Callable[[], Iterable[Array]] = tuple
-    ) -> None:
-        self.bits, self._stated, self._ahead = stated or least, stated, ahead
+    @classmethod
+    def of_file(cls, path: Path, greys: Iterable[Array], stated: int | None) -> "Depth":
+        """Reads ahead, so that a file may start in the dark. One that leaves its depth open is refused."""
+        if stated:
+            return cls(stated=stated)
+        peak, deep = 0, (grey for grey in itertools.islice(greys, _LONGEST_LOOK) if grey.dtype != np.uint8)
+        for count, grey in enumerate(deep, 1):
+            peak = max(peak, _peak(grey))
+            if peak >= 2**14 or (count >= _LOOK_AHEAD and peak and _is_evident(peak)):
+                break
+        if not _is_evident(peak):
+            fewest = max(8, peak.bit_length() + peak.bit_length() % 2)
+            raise IrispadError(
+                f"{path} has 16-bit samples that reach only {peak}, so it may be of {fewest} bits or dark",
+                "Give the camera's depth with `bits=N`, or as `bits` under [camera]",
+            )
+        return cls(_least_depth(peak))
 
     def to_8_bits(self, grey: Array) -> Image:
         if not self._stated and grey.dtype != np.uint8:
-            for each in itertools.chain([grey], itertools.islice(self._ahead(), _LOOK_AHEAD)):
-                self.bits = bits_in_use(each, self.bits)
-            self._ahead = tuple
+            self.bits = bits_in_use(grey, self.bits)
         return to_8_bits(grey, self.bits)

@@ -50,12 +50,15 @@ def read_pictures(path: Path, bits: int | None = None) -> Iterator[Picture]:
     decoded = _decoded(path, signature)
     if not (first := list(itertools.islice(decoded, 1))):
         raise IrispadError(f"{path} holds no picture")
-    depth = Depth(stated=bits, ahead=lambda: (grey for grey, _ in _decoded(path, signature)))
-    if not bits and first[0][0].dtype != np.uint8:
-        first.extend(itertools.islice(decoded, 1))
-        depth = depth if len(first) > 1 else Depth()  # reading ahead would only decode it again
+    depth = None
+    first.extend(itertools.islice(decoded, int(first[0][0].dtype != np.uint8)))
     for number, (grey, eye) in enumerate(itertools.chain(first, decoded)):
-        yield Picture(depth.to_8_bits(grey), number, number / _FPS, text_of(path), camera=camera, eye=eye)
+        if depth is None and grey.dtype != np.uint8:
+            is_alone = number == 0 and len(first) == 1  # reading ahead would only decode it again
+            ahead = first if is_alone else _decoded(path, signature)
+            depth = Depth.of_file(path, (each for each, _ in ahead), bits)
+        image = depth.to_8_bits(grey) if depth else grey
+        yield Picture(image, number, number / _FPS, text_of(path), camera=camera, eye=eye)
 
 
 def _signature(path: Path) -> bytes:

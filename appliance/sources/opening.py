@@ -1,5 +1,6 @@
 """From a path to a source."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,7 +34,7 @@ def open_path(path: Path, name: str | None = None, camera: CameraSettings = AS_S
         check_file(path)
         source = open_images(name or text_of(path), [path], camera.bits)
     else:
-        source = open_video(path, camera.bits)
+        source = open_video(path, camera.bits, camera.fps)
     return replace(source, name=name or source.name, pictures=_views(source.pictures, path, camera))
 
 
@@ -46,9 +47,22 @@ def stills_in(folder: Path) -> list[Path]:
 
 
 def pictures_in(path: Path, camera: CameraSettings = AS_SAVED) -> Iterator[Picture]:
-    """The pictures of one file. An unreadable file is an error."""
+    """The pictures of one file. Any damage is an error."""
+    return _all_readable(contents_of(path, camera))
+
+
+def contents_of(path: Path, camera: CameraSettings = AS_SAVED) -> Iterator[Picture | Unreadable]:
+    """The pictures of one file, and its damaged parts. A file without a readable picture is an error."""
     check_file(path)
-    yield from _all_readable(open_path(path, camera=camera).pictures)
+    contents = open_path(path, camera=camera).pictures
+    before: list[Unreadable] = []
+    for each in contents:
+        if isinstance(each, Picture):
+            yield from itertools.chain(before, [each], contents)
+            return
+        before.append(each)
+    if before:
+        raise before[0].error
 
 
 def pictures_of_still(path: Path, camera: CameraSettings = AS_SAVED) -> Iterator[Picture]:

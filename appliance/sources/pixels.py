@@ -1,8 +1,9 @@
-"""What cameras and files share: the limit on size, and the way to one channel."""
+"""What cameras and files share: the limit on size, and the way to one upright channel."""
 
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from appliance.core.arrays import Array
 from appliance.core.limits import MAX_PIXELS, MAX_SIDE
@@ -22,6 +23,11 @@ def too_large(what: Path | str) -> IrispadError:
 
 def to_one_channel(picture: Array) -> Array:
     return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if picture.ndim == 3 else picture
+
+
+def upright(grey: Array, transposed: bool, down: int, across: int) -> Array:
+    """A step of -1 then reverses the rows or the columns."""
+    return np.ascontiguousarray((grey.T if transposed else grey)[::down, ::across])
 
 
 def is_unfinished_jpeg(content: bytes) -> bool:

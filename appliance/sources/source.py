@@ -29,7 +29,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A file in a folder that failed. The rest of the folder goes on."""
+    """A file in a folder, or a stretch of a video, that failed. The rest goes on."""
 
     path: str
     error: IrispadError
@@ -56,6 +56,7 @@ class Source:
     pictures: Iterator[Picture | Unreadable]
     live: bool = False
     length: int | None = None  # in pictures; a video's own estimate
+    warning: IrispadError | None = None  # why the life cue will pass nobody in it
 
     def frame(self, picture: Picture, run: str = "file") -> Frame:
         group = self.name[:MAX_NAME] if picture.source else None  # the views of one camera

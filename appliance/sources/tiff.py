@@ -12,7 +12,7 @@ from appliance.core.limits import MAX_PAGES, MAX_STILL_BYTES
 from appliance.errors import IrispadError
 from appliance.sources.bitmaps import check_type
 from appliance.sources.depth import bits_in_use, to_8_bits
-from appliance.sources.pixels import check_size, to_one_channel, too_large
+from appliance.sources.pixels import check_size, to_one_channel, too_large, upright
 
 _ORIENTATION = 274
 # By that tag: whether to transpose, then the step along the rows and along the columns.
@@ -32,35 +32,58 @@ def read_pages(path: Path) -> Iterator[Array]:
     with path.open("rb") as file, TiffFile(file) as tiff:
         with suppress(IndexError):  # `len` would follow the chain however far it went
             tiff.pages[MAX_PAGES]
-            raise IrispadError(f"{path} has over {MAX_PAGES:,} pages", "Split it, or save it as a video")
+            raise _too_many(path)
         _check_whole(tiff)
+        stacks = _stack_sizes(tiff)
+        if sum(stacks.values()) > MAX_PAGES:
+            raise _too_many(path)
         for index in range(len(tiff.pages)):
             page = tiff.pages[index].aspage()
             if not (page.is_reduced or page.is_mask):
-                grey = _grey(page, path)
-                transposed, down, across = _UPRIGHT.get(page.tags.valueof(_ORIENTATION), (False, 1, 1))
-                yield np.ascontiguousarray((grey.T if transposed else grey)[::down, ::across])
+                turn = _UPRIGHT.get(page.tags.valueof(_ORIENTATION), (False, 1, 1))
+                for pixels in _stack(page, stacks.get(page.offset, 1), path):
+                    yield upright(_grey(page, pixels, path), *turn)
+
+
+def _too_many(path: Path) -> IrispadError:
+    return IrispadError(f"{path} has over {MAX_PAGES:,} pages", "Split it, or save it as a video")
 
 
 def _check_whole(tiff: TiffFile) -> None:
     """Where the chain of pages breaks, tifffile gives those before the break."""
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-    ends = tiff.filehandle.read(tiff.tiff.offsetsize) == bytes(tiff.tiff.offsetsize)
-    if not ends or (tiff.imagej_metadata or {}).get("images", 1) > len(tiff.pages):
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
         raise ValueError("pages are missing")
 
 
-def _grey(page: TiffPage, path: Path) -> Array:
+def _stack_sizes(tiff: TiffFile) -> dict[int, int]:
+    """ImageJ, MetaMorph and tifffile may store a stack behind one page. Its size, by that page's offset."""
+    series = tiff.series if tiff.is_shaped or tiff.is_imagej or tiff.is_stk else []
+    sizes = {each.keyframe.offset: each.size // each.keyframe.size for each in series if each.is_truncated}
+    if (tiff.imagej_metadata or {}).get("images", 1) > max([len(tiff.pages), *sizes.values()]):
+        raise ValueError("pages are missing")
+    return sizes
+
+
+def _stack(page: TiffPage, count: int, path: Path) -> Iterator[Array]:
+    """Each picture as planes, depth, rows, columns and channels."""
     check_size(path, page.imagewidth, page.imagelength)
     check_size(path, page.tilewidth, page.tilelength)
     if page.nbytes > MAX_STILL_BYTES:
         raise too_large(path)
     check_type(path, page.dtype)
-    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
-    if max(ends) > page.parent.filehandle.size or page.imagedepth > 1:
+    file, ends = page.parent.filehandle, map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
+    if max(ends) > file.size or page.imagedepth > 1 or (count > 1 and not page.is_final):
         raise ValueError("its pixels lie outside the file")
-    pixels = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes, rows, columns, channels
-    channels = pixels[0] if len(pixels) == 1 else np.concatenate(list(pixels), axis=2)
+    yield (first := page.asarray(squeeze=False, maxworkers=1))
+    for number in range(1, count):
+        file.seek(page.dataoffsets[0] + number * page.nbytes)
+        stored = np.frombuffer(file.read(page.nbytes), first.dtype.newbyteorder(page.parent.byteorder))
+        yield stored.reshape(first.shape).astype(first.dtype)
+
+
+def _grey(page: TiffPage, pixels: Array, path: Path) -> Array:
+    channels = pixels[0, 0] if len(pixels) == 1 else np.concatenate(list(pixels[:, 0]), axis=2)
     match page.photometric:
         case PHOTOMETRIC.PALETTE if page.colormap is not None:
             return to_8_bits(to_one_channel(page.colormap.T[channels[..., 0], ::-1]), 16)

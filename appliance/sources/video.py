@@ -1,7 +1,9 @@
 """Video files, by their own timestamps."""
 
+import itertools
+import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +12,12 @@ import numpy as np
 from appliance.core.arrays import Array
 from appliance.core.files import check_file, text_of
 from appliance.core.limits import MAX_PIXELS, MAX_SIDE
+from appliance.core.rates import rate_problem
 from appliance.errors import IrispadError
 from appliance.sources.depth import Depth
-from appliance.sources.pixels import check_size, to_one_channel
-from appliance.sources.source import Picture, Source
+from appliance.sources.pixels import check_size, to_one_channel, upright
+from appliance.sources.source import Picture, Source, Unreadable
+from appliance.sources.video_damage import Lost, decoded, period_of
 from appliance.wire.frame import SIMULATOR
 
 if TYPE_CHECKING:
@@ -24,20 +28,49 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".m
 
 # FFmpeg counts a row's padding too, so its limit only bounds memory. A playlist must not reach the network.
 _OPTIONS = {"max_pixels": str(2 * MAX_PIXELS), "protocol_whitelist": "file"}
-_SLACK = 3  # frames by which a sound video may fall short of its stated length
+# Decoders hide damage unless they are told not to. H.264's marks a damaged frame, but only on one thread.
+# Told to be strict, it and H.265's would refuse the start of a video that was cut without re-encoding.
+_STRICT = {"err_detect": "crccheck+explode"}
+_DECODER_OPTIONS = {"h264": {"threads": "1"}, "hevc": {}}
+_TIMED_PACKETS = 60  # that give a file's rate
 
 
-def open_video(path: Path, bits: int | None = None) -> Source:
+def open_video(path: Path, bits: int | None = None, fps: float | None = None) -> Source:
+    """`fps` takes the place of the file's own rate only if the life cue cannot use that."""
     with _opened(path) as (container, stream):
-        length = stream.frames or round((container.duration or 0) / 1e6 / _period(stream))
+        length = stream.frames or round((container.duration or 0) / 1e6 / period_of(stream))
         camera = SIMULATOR if SIMULATOR in container.metadata.values() else None
+        stamped = _stamped_rate(container, stream)
+    fps = fps if stamped and rate_problem(stamped) else None
+    warning = None
+    if (rate := fps or stamped) and (problem := rate_problem(rate)):
+        warning = IrispadError(f"{path} runs at {problem}", "If it was filmed at another rate, give `fps=N`")
 
-    def pictures() -> Iterator[Picture]:
-        depth = Depth(stated=bits, ahead=lambda: (grey for grey, _ in _frames(path)))
-        for number, (grey, time) in enumerate(_frames(path)):
-            yield Picture(depth.to_8_bits(grey), number, time, camera=camera)
+    def greys() -> Iterator[Array]:
+        return (each[0] for each in _frames(path) if not isinstance(each, Lost))
 
-    return Source(text_of(path.stem), pictures(), length=length or None)
+    def pictures() -> Iterator[Picture | Unreadable]:
+        depth, number = None, 0
+        for each in _frames(path):
+            if isinstance(each, Lost):
+                yield Unreadable(text_of(path), _loss(path, number, each), number)
+                number += each.frames or 0
+                continue
+            grey, time = each
+            if depth is None and grey.dtype != np.uint8:
+                depth = Depth.of_file(path, greys(), bits)
+            image = depth.to_8_bits(grey) if depth else grey
+            yield Picture(image, number, number / fps if fps else time, camera=camera)
+            number += 1
+
+    return Source(text_of(path.stem), pictures(), length=length or None, warning=warning)
+
+
+def _loss(path: Path, number: int, lost: Lost) -> IrispadError:
+    if lost.frames is None:
+        return IrispadError(f"{path} is truncated or damaged: frames are missing")
+    how_many = "a frame" if lost.frames == 1 else f"{lost.frames} frames"
+    return IrispadError(f"{path} is damaged near frame {number}: {how_many} could not be read")
 
 
 @contextmanager
@@ -52,75 +85,62 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
             if not isinstance(stream, av.VideoStream) or not stream.codec_context:
                 raise IrispadError(f"{path} holds no video that irispad can decode")
             check_size(path, stream.width, stream.height)
-            stream.codec_context.options = _OPTIONS.copy()
+            stream.codec_context.options = _OPTIONS | _DECODER_OPTIONS.get(stream.codec_context.name, _STRICT)
             yield container, stream
     except av.FFmpegError as error:
         raise IrispadError(f"{path} is truncated, damaged or not a video") from error
 
 
-def _period(stream: "VideoStream") -> float:
-    rate = float(stream.average_rate or stream.guessed_rate or 0)
-    return 1 / rate if 0 < rate < 10_000 else 1 / 30
+def _stamped_rate(container: "InputContainer", stream: "VideoStream") -> float | None:
+    """By the usual step between the first timestamps, which may differ from what the header says."""
+    from av import FFmpegError
+
+    stamps = []
+    with suppress(FFmpegError):  # decoding reports any damage
+        for packet in itertools.islice(container.demux(stream), _TIMED_PACKETS):
+            stamps += [packet.pts] if packet.pts is not None else []
+    steps = np.diff(np.unique(stamps)) * float(stream.time_base or 0)
+    return 1 / float(np.median(steps)) if steps.any() else None
 
 
-def _frames(path: Path) -> Iterator[tuple[Array, float]]:
+def _frames(path: Path) -> Iterator[tuple[Array, float] | Lost]:
     """Each with its seconds since the first. A stamp that is missing or goes back counts as one period."""
     with _opened(path) as (container, stream):
-        period, origin = _period(stream), None
+        period, origin, turn = period_of(stream), None, None
         time = -period
-        for frame in _decoded(container, stream, path):
+        for frame in decoded(container, stream):
+            if isinstance(frame, Lost):
+                if turn or frame.frames:
+                    yield frame
+                continue
             check_size(path, frame.width, frame.height)
-            stamp = _stamp(frame, container)
+            turn = turn or _turn_of(frame)
+            stamp = _stamp(frame, container, stream)
             if stamp is not None and (origin is None or stamp - origin <= time - 10 * period):
                 origin = stamp - (time + period)  # the first frame, or a clock that starts again
             since = stamp - origin if stamp is not None and origin is not None else time
             time = max(since if since > time else time + period, 0)
-            yield np.ascontiguousarray(np.rot90(_grey(frame), round(frame.rotation / 90))), time
+            yield upright(_grey(frame), *turn), time
+        if not turn:  # FFmpeg hides the size of a frame that is far beyond its limit
+            raise IrispadError(
+                f"{path} has no readable frame: it is truncated, damaged or over {MAX_SIDE}x{MAX_SIDE}"
+            )
 
 
-def _stamp(frame: "VideoFrame", container: "InputContainer") -> float | None:
-    if container.format.name != "avi":
-        return frame.time
+def _turn_of(frame: "VideoFrame") -> tuple[bool, int, int]:
+    """For `upright`, from the display matrix. PyAV's `rotation` takes a mirror for a half turn."""
+    if not (matrix := frame.side_data.get("DISPLAYMATRIX")):
+        return False, 1, 1
+    a, b, c, d = struct.unpack_from("=2i4x2i", bytes(matrix))  # (x, y) is shown at (ax + cy, bx + dy)
+    transposed = abs(b) > abs(a)
+    down, across = (b, c) if transposed else (d, a)
+    return transposed, -1 if down < 0 else 1, -1 if across < 0 else 1
+
+
+def _stamp(frame: "VideoFrame", container: "InputContainer", stream: "VideoStream") -> float | None:
     # AVI stores only the order of decoding, so the other stamps of B-frames come shuffled.
-    return None if frame.dts is None else float(frame.dts * (frame.time_base or 0))
-
-
-def _decoded(container: "InputContainer", stream: "VideoStream", path: Path) -> Iterator["VideoFrame"]:
-    from av import InvalidDataError
-
-    count, reached, whole = 0, 0.0, True
-    for packet in container.demux():
-        if packet.pts is not None and packet.stream.type != "data":  # a timecode's one packet spans the file
-            reached = max(reached, float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0)))
-        if packet.stream is not stream:
-            continue
-        try:
-            frames = stream.decode(packet)
-        except InvalidDataError:
-            frames, whole = [], not count  # one that was cut from a stream starts before its first key frame
-        if packet.is_corrupt or not whole:
-            raise IrispadError(f"{path} is truncated or damaged after {count} frames")
-        count += len(frames)
-        yield from frames
-    if not count:  # FFmpeg hides the size of a frame that is far beyond its limit
-        raise IrispadError(
-            f"{path} has no readable frame: it is truncated, damaged or over {MAX_SIDE}x{MAX_SIDE}"
-        )
-    if _ends_early(container, stream, reached):
-        raise IrispadError(f"{path} is truncated or damaged: it ends early, after {count} frames")
-
-
-def _ends_early(container: "InputContainer", stream: "VideoStream", reached: float) -> bool:
-    """A header's frame count says little: edit lists hide frames, and recorders drop them."""
-    reached += _SLACK * _period(stream)
-    match container.format.name.split(",")[0]:
-        case "avi":  # FFmpeg shortens the duration by the share of the file that is missing
-            return (stream.duration or 0) + 1 < stream.frames
-        case "mov":
-            return reached < (stream.duration or 0) * (stream.time_base or 0)
-        case "matroska":  # of its longest track
-            return reached < (container.duration or 0) / 1e6
-    return False
+    stamp = frame.dts if container.format.name == "avi" else frame.pts
+    return None if stamp is None else float(stamp * (stream.time_base or 0))
 
 
 def _grey(frame: "VideoFrame") -> Array:

@@ -105,6 +105,17 @@ def test_a_stated_depth_is_taken_at_its_word(tmp_path):
     )
 
 
+@pytest.mark.parametrize(("factor", "bits"), [(64, 14), (40, 14), (12.8, 12), (8, 12), (2, 10), (0.5, 8)])
+def test_a_picture_that_may_be_dark_or_of_fewer_bits_is_refused_until_its_depth_is_given(
+    tmp_path, factor, bits
+):
+    deep = (eye().close_up().image * float(factor)).astype(np.uint16)
+    path = write_image(tmp_path / "eye.png", deep)
+    with pytest.raises(IrispadError, match=f"may be of {bits} bits or dark.*`bits=N`"):
+        read_image(path)
+    assert np.array_equal(read_image(path, 16), deep >> 8)
+
+
 def ten_bits(grey):
     return grey.astype(np.uint16) << 2
 
@@ -142,6 +153,16 @@ def test_each_page_is_read_at_the_files_depth_and_thumbnails_are_not(tmp_path):
         assert np.array_equal(picture.image, page)
     with pytest.raises(IrispadError, match="more than one picture"):
         read_image(tmp_path / "eyes.tif")
+
+
+@pytest.mark.parametrize("options", [{"photometric": "minisblack"}, {"imagej": True, "byteorder": ">"}])
+def test_a_stack_behind_one_page_is_read_whole_or_is_an_error(tmp_path, options):
+    path, stack = tmp_path / "eyes.tif", np.array([eye(seed).image for seed in range(3)])
+    tifffile.imwrite(path, ten_bits(stack), truncate=True, **options)
+    assert np.array_equal([each.image for each in read_pictures(path)], stack)
+    os.truncate(path, path.stat().st_size - stack[0].size * 2)
+    with pytest.raises(IrispadError, match="truncated"):
+        list(read_pictures(path))
 
 
 def test_a_tiff_that_lost_pages_is_not_a_shorter_one(tmp_path):

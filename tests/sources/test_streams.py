@@ -1,4 +1,4 @@
-from fractions import Fraction
+import struct
 
 import av
 import numpy as np
@@ -7,29 +7,13 @@ import pytest
 from appliance.cli.replays import open_replay
 from appliance.errors import IrispadError
 from appliance.sources.camera_settings import CameraSettings, View
+from appliance.sources.opening import pictures_in
 from appliance.sources.source import Unreadable
+from tests.sources.videos import encode
 from tests.support import eye, fresh, write_image, write_video
 
 IMAGES = [fresh(eye().image, number) for number in range(20)]
 SMALL = [image[200:264, 280:376] for image in IMAGES]
-
-
-def encode(path, images, codec="ffv1", pixels="gray", milliseconds=None, sound=0, **options):
-    with av.open(str(path), "w", options=options) as container:
-        video = container.add_stream(codec, 25, width=images[0].shape[1], height=images[0].shape[0])
-        video.pix_fmt, video.codec_context.time_base = pixels, Fraction(1, 1000 if milliseconds else 25)
-        audio = sound and container.add_stream("aac", 8000, layout="mono")
-        for number, image in enumerate(images):
-            deep = "gray16le" if image.ndim == 2 else "rgb48le"
-            frame = av.VideoFrame.from_ndarray(image, "gray" if image.dtype == np.uint8 else deep)
-            frame.pts = milliseconds[number] if milliseconds else number
-            container.mux(video.encode(frame))
-        container.mux(video.encode())
-        if audio:
-            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), np.float32), "fltp", "mono")
-            silence.sample_rate, silence.pts = 8000, 0
-            container.mux([*audio.encode(silence), *audio.encode()])
-    return path
 
 
 def frames_of(text, **camera):
@@ -49,7 +33,7 @@ def test_a_truncated_video_is_an_error_and_not_a_short_one(tmp_path, suffix, cod
     path = write_video(tmp_path / f"clip{suffix}", IMAGES, codec)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(IrispadError, match="truncated"):
-        list(frames_of(path))
+        list(pictures_in(path))
 
 
 @pytest.mark.parametrize(("suffix", "codec"), [(".mkv", "ffv1"), (".mp4", "mpeg4"), (".avi", "ffv1")])
@@ -77,6 +61,16 @@ def test_ten_bits_in_16_may_be_stored_as_colour(tmp_path):
     assert np.array_equal(frame.image, SMALL[0])
 
 
+def test_luma_in_full_range_is_not_clipped(tmp_path):
+    ramp = np.tile(np.arange(256, dtype=np.uint8), (16, 1))
+    with av.open(str(tmp_path / "clip.mkv"), "w") as container:
+        video = container.add_stream("ffv1", 25, width=256, height=16)
+        frame = av.VideoFrame.from_ndarray(np.vstack([ramp, np.full((8, 256), 128, np.uint8)]), "yuv420p")
+        video.codec_context.color_range = frame.color_range = av.video.reformatter.ColorRange.JPEG
+        container.mux([*video.encode(frame), *video.encode()])
+    assert np.array_equal(next(frames_of(tmp_path / "clip.mkv")).image, ramp)
+
+
 def test_a_video_that_was_trimmed_by_an_edit_list_is_whole(tmp_path):
     path = encode(tmp_path / "clip.mp4", SMALL, "mpeg4", "yuv420p", list(range(-320, 480, 40)))
     assert [frame.stream_time for frame in frames_of(path)] == pytest.approx(np.arange(12) / 25, abs=1e-3)
@@ -90,8 +84,8 @@ def test_a_cut_between_two_frames_is_noticed(tmp_path, suffix, options):
     with av.open(str(path)) as container:
         cut = [packet.pos for packet in container.demux()][12]
     path.write_bytes(path.read_bytes()[:cut])
-    with pytest.raises(IrispadError, match="truncated"):
-        list(frames_of(path))
+    *frames, last = frames_of(path)
+    assert (len(frames), "truncated" in last.error.cause) == (12, True)
 
 
 @pytest.mark.parametrize(("bits", "stated"), [(10, None), (12, None), (16, None), (14, 14)])
@@ -111,6 +105,38 @@ def test_a_cameras_views_cut_its_files_too(tmp_path, name):
     right, left = frames_of(tmp_path / name, mirror=True, views=views)
     assert (right.source, left.source) == ("right", "left")
     assert np.array_equal(np.hstack([right.image, left.image]), SMALL[0][:, ::-1])
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_video_is_turned_and_mirrored_as_a_player_shows_it(tmp_path, turns, mirrored):
+    path = encode(tmp_path / "clip.mov", SMALL[:2], "png")
+    (a, b), (c, d) = np.linalg.matrix_power([[0, -1], [1, 0]], turns) @ np.diag([-1 if mirrored else 1, 1])
+    content = bytearray(path.read_bytes())
+    struct.pack_into(">2i4x2i", content, content.index(b"tkhd") + 44, a << 16, b << 16, c << 16, d << 16)
+    path.write_bytes(content)
+    shown = np.rot90(SMALL[1], turns)
+    assert np.array_equal(list(frames_of(path))[1].image, shown[:, ::-1] if mirrored else shown)
+
+
+@pytest.mark.parametrize(("milliseconds", "named"), [(1, "1000 frames a second"), (500, "2 frames a second")])
+def test_a_rate_that_the_life_cue_cannot_use_is_named_and_fps_mends_it(tmp_path, milliseconds, named):
+    path = encode(tmp_path / "clip.mkv", SMALL, milliseconds=[milliseconds * n for n in range(20)])
+    assert named in open_replay(str(path)).warning.cause
+    assert open_replay(str(path), camera=CameraSettings(fps=30)).warning is None
+    assert [each.stream_time for each in frames_of(path, fps=30)] == pytest.approx(np.arange(20) / 30)
+
+
+def test_a_rate_that_the_life_cue_can_use_is_kept(tmp_path):
+    path = encode(tmp_path / "clip.mkv", SMALL)
+    assert open_replay(str(path)).warning is None
+    assert [each.stream_time for each in frames_of(path, fps=300)] == pytest.approx(np.arange(20) / 25)
+
+
+def test_a_deep_video_that_never_shows_its_depth_is_refused(tmp_path):
+    path = encode(tmp_path / "clip.mkv", np.array(SMALL[:3], np.uint16) * 10, pixels="gray16le")
+    with pytest.raises(IrispadError, match="`bits=N`"):
+        list(frames_of(path))
 
 
 def test_an_oversized_video_is_refused(tmp_path):

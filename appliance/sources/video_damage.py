@@ -1,0 +1,152 @@
+"""Decodes a video past its damage, and says where frames were lost.
+
+FFmpeg steps over a damaged stretch of a file without an error. A jump in the timestamps does not reveal
+that, since recorders drop frames too. It counts as a loss only where the file also shows damage.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from av import Packet, VideoFrame, VideoStream
+    from av.container import InputContainer
+
+_SLACK = 3  # frames by which a sound video may fall short of its stated length
+_NEAR = 16  # frames between a jump and the damage that caused it. A decoder may hold back that many.
+# In these formats, only the bytes between two packets show that FFmpeg skipped some. A sound file has fewer.
+_HEADER_BYTES = {"matroska": 512, "asf": 2048}
+_END_BYTES = {"asf": 8192, "matroska": 512, "mov": 1024}  # after the last packet, beside an index
+_INDEX_BYTES = 64  # for each packet
+_STREAMS = ("mpegts", "mpeg")  # these flag a packet where two sound files were joined, too
+
+
+@dataclass(frozen=True)
+class Lost:
+    frames: int | None  # None at the end of a file, which is short by an unknown number
+
+
+def period_of(stream: "VideoStream") -> float:
+    """By the file's header."""
+    rate = float(stream.average_rate or stream.guessed_rate or 0)
+    return 1 / rate if 0 < rate < 10_000 else 1 / 30
+
+
+def decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame | Lost"]:
+    """Each frame that the decoder has no complaint about, and one `Lost` for each stretch between them."""
+    audit, period, tick = _PacketAudit(container, stream), period_of(stream), float(stream.time_base or 0)
+    failed, unplaced, last_time = 0, 0, None
+    jumps: deque[int] = deque(maxlen=_NEAR)  # frames that the timestamps skipped, before each recent frame
+    for frame in _frames_or_failures(stream, audit):
+        if frame is None:
+            failed += 1
+            audit.suspect()
+            continue
+        time = None if frame.pts is None or audit.format == "avi" else frame.pts * tick
+        jumped = 0
+        if last_time is not None and time is not None:
+            jumps.append(max(round((time - last_time) / period) - 1, 0))
+            if audit.is_near_damage:  # frames may then come out of order
+                jumped, time = sum(jumps), max(time, last_time)
+                jumps.clear()
+        # A decoder that holds frames back reports a failure some frames before the jump that it causes.
+        unplaced += failed
+        if lost := failed + max(jumped - unplaced, 0):
+            yield Lost(lost)
+        failed, unplaced, last_time = 0, max(unplaced - jumped, 0), time
+        yield frame
+    if failed or audit.ends_early():
+        yield Lost(None)
+
+
+def _frames_or_failures(stream: "VideoStream", audit: "_PacketAudit") -> Iterator["VideoFrame | None"]:
+    from av import FFmpegError
+
+    started = False  # a video that was cut from a stream has packets before its first key frame
+    for packet in audit.packets():
+        started |= packet is not None and packet.is_keyframe
+        if packet is not None and packet.is_corrupt and audit.format not in _STREAMS:
+            yield None
+            continue
+        try:
+            frames = stream.decode(packet)
+        except FFmpegError:
+            yield from [None] * started
+        else:
+            started |= bool(frames)
+            yield from (None if frame.is_corrupt else frame for frame in frames)
+
+
+class _PacketAudit:
+    """Compares the packets with the bytes and the length of their file."""
+
+    def __init__(self, container: "InputContainer", stream: "VideoStream") -> None:
+        self._container, self._stream = container, stream
+        self.format = container.format.name.split(",")[0]
+        self._count = self._end = self._padding = self._last_dts = self._frames = self._suspect_for = 0
+        self._reached, self._finished = 0.0, False
+
+    @property
+    def is_near_damage(self) -> bool:
+        return self._suspect_for > 0
+
+    def suspect(self) -> None:
+        self._suspect_for = _NEAR
+
+    def packets(self) -> Iterator["Packet[Any] | None"]:
+        """Those of the video, then None, which makes a decoder give up the frames that it holds."""
+        from av import FFmpegError
+
+        with suppress(FFmpegError):
+            for packet in self._container.demux():
+                if packet.size:
+                    self._note(packet)
+                    if packet.stream is self._stream:
+                        yield packet
+            self._finished = True
+        yield None
+
+    def _note(self, packet: "Packet[Any]") -> None:
+        self._count += 1
+        if packet.pts is not None and packet.stream.type != "data":  # a timecode's one packet spans the file
+            end = (packet.pts + (packet.duration or 0)) * (packet.time_base or 0)
+            self._reached = max(self._reached, float(end))
+        if packet.stream is self._stream:
+            self._last_dts = packet.dts or 0
+            self._frames += 1
+            self._suspect_for -= 1
+        position = self._end if packet.pos is None else packet.pos
+        if packet.is_corrupt:
+            self.suspect()
+        if self.format in _HEADER_BYTES:
+            position = max(position, self._end)  # packets that share a block all have the block's position
+            skipped = position - self._end if self._end else 0
+            if skipped > _HEADER_BYTES[self.format] + 2 * self._padding:
+                self.suspect()
+            if self.format == "asf":  # it pads each block to a fixed size
+                self._padding = max(self._padding, skipped)
+        self._end = max(self._end, position + packet.size)
+
+    def ends_early(self) -> bool:
+        """A header's frame count says little: edit lists hide frames, and recorders drop them."""
+        container, stream = self._container, self._stream
+        reached = self._reached + _SLACK * period_of(stream)
+        unread = (container.size or 0) - self._end - _INDEX_BYTES * self._count
+        has_unread_end = unread > _END_BYTES.get(self.format, 0)
+        match self.format:
+            case _ if not self._finished:
+                return True
+            case "avi":  # it counts dropped frames too, and numbers those that FFmpeg finds without a gap
+                step = max(self._last_dts / max(self._frames - 1, 1), 1)
+                return self._last_dts + 2 * step < stream.frames
+            case "mov" if not stream.frames and has_unread_end:  # fragmented, so it states no length
+                return True
+            case "mov":
+                return reached < (stream.duration or 0) * (stream.time_base or 0)
+            case "matroska" if container.duration:  # of its longest track
+                return reached < container.duration / 1e6
+            case "matroska" | "asf":
+                return has_unread_end
+        return False
