@@ -1,7 +1,10 @@
 """The errors that users are meant to see."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class IrispadError(Exception):
@@ -32,6 +35,17 @@ def needs_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise IrispadError(
-            f"this needs the package {error.name}", f"In the checkout, run `pip install '.[{name}]'`"
-        ) from error
+        raise IrispadError(f"this needs the package {error.name}", f"Run `{_installing(name)}`") from error
+
+
+def _installing(extra: str) -> str:
+    """An installer adds an extra to the irispad that is there, whether from git, a wheel or a folder."""
+    from importlib import metadata  # it is slow to load
+
+    pip = [sys.executable, "-m", "pip", "install"]
+    try:
+        installer = metadata.distribution("irispad").read_text("INSTALLER") or ""
+    except metadata.PackageNotFoundError:  # it runs from a checkout
+        return shlex.join([*pip, "--editable", f"{Path(__file__).parents[1]}[{extra}]"])
+    command = ["uv", "pip", "install", "--python", sys.executable] if installer.strip() == "uv" else pip
+    return shlex.join([*command, f"irispad[{extra}]"])

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from appliance.core.progress import Progress, silent
 from appliance.datasets.parallel import call_packed, in_processes
 from appliance.errors import IrispadError, needs_extra
+from appliance.service.process import forbid_core_files
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -104,7 +105,7 @@ def _on_workers(
                 ahead = _BATCHES_A_THREAD * max(sum(client.nthreads().values()), 1)
             if batch := list(itertools.islice(waiting, size)):
                 sizes = {path.absolute(): _size(path) for item in batch for path in reads(item)}
-                work = pickle.dumps((sizes, batch))
+                work = pickle.dumps((_this_process(), sizes, batch))
                 sent.append(client.submit(task, ours, packed, work, key=(name, number), priority=-number))
             while sent and (len(sent) >= ahead or not batch):
                 results, seconds = sent.popleft().result()
@@ -145,7 +146,9 @@ def _run(ours: str, function: bytes, work: bytes) -> tuple[list[Any], float]:
         raise ClusterError(
             f"{worker} has irispad {version('irispad')}", f"Install {ours} there, as it is here"
         )
-    sizes, batch = pickle.loads(work)
+    sender, sizes, batch = pickle.loads(work)
+    if sender != _this_process():  # a worker may be a thread of the user's own program
+        forbid_core_files()
     for path, size in sizes.items():
         if size is not None and _size(path) != size:
             raise ClusterError(
@@ -154,6 +157,10 @@ def _run(ours: str, function: bytes, work: bytes) -> tuple[list[Any], float]:
             )
     started = time.perf_counter()
     return [call_packed(function, item) for item in batch], time.perf_counter() - started
+
+
+def _this_process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
 
 
 def _size(path: Path) -> int | None:

@@ -1,5 +1,6 @@
 """Work on every core of this machine. Results come in order, as they are ready."""
 
+import os
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -7,9 +8,9 @@ from functools import lru_cache
 from threading import Lock
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
-from appliance.service.process import prepare
+from appliance.service.process import prepare_helper
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -22,6 +23,9 @@ _unpacking = Lock()
 
 def in_processes(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
     """For work that holds the interpreter's lock, as locating does. A short job stays in this process."""
+    if effective_n_jobs(-1) == 1:
+        yield from map(function, items)
+        return
     start, done = time.perf_counter(), 0
     while not _is_worth_processes(time.perf_counter() - start, done, len(items) - done):
         if done == len(items):
@@ -29,9 +33,8 @@ def in_processes(function: Callable[[_Item], _Result], items: Sequence[_Item]) -
         yield function(items[done])
         done += 1
     packed = pickle.dumps(function)
-    yield from Parallel(-1, return_as="generator")(
-        delayed(call_packed)(packed, item) for item in items[done:]
-    )
+    helpers = Parallel(-1, "loky", return_as="generator", initializer=prepare_helper, initargs=(os.getpid(),))
+    yield from helpers(delayed(call_packed)(packed, item) for item in items[done:])
 
 
 def _is_worth_processes(seconds: float, done: int, left: int) -> bool:
@@ -52,5 +55,4 @@ def call_packed(function: bytes, item: object) -> Any:
 
 @lru_cache(2)  # two people may share a cluster
 def _unpacked(function: bytes) -> Callable[[object], Any]:
-    prepare()
     return pickle.loads(function)

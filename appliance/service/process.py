@@ -21,17 +21,35 @@ from appliance.service.spool import spool_stderr
 SUPERVISED = "IRISPAD_SUPERVISED"  # set by `run` and `demo` for their children
 
 _NOTICE_A_STOP = 0.05  # seconds
+_WATCH_PARENT_EVERY = 0.5
 
 
 def supervised() -> bool:
     return SUPERVISED in os.environ
 
 
-def prepare(service: bool = False) -> None:
-    """A `service` goes on whatever becomes of its log."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold eyes
+def forbid_core_files() -> None:
+    """A core file would hold eyes."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError):  # a crash reporter may ignore that limit, so a dump gets no memory either
         Path("/proc/self/coredump_filter").write_text("0")
+
+
+def prepare_helper(parent: int) -> None:
+    """For a process that does a share of the `parent`'s work. It ends when that does, even by SIGKILL."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_PARENT_EVERY)
+        os._exit(2)
+
+    forbid_core_files()
+    Thread(target=end_with_parent, daemon=True).start()
+
+
+def prepare(service: bool = False) -> None:
+    """Only for a process of our own. A `service` goes on whatever becomes of its log."""
+    forbid_core_files()
     if sys.stderr is None:  # it was closed before we started
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         sys.stderr = open(2, "w")  # noqa: SIM115

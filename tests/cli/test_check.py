@@ -63,7 +63,10 @@ def test_overlays_show_the_circles_and_overwrite_nothing(model_dir, tmp_path):
         assert green > blue + 30
     again = irispad(*command)
     assert (again.returncode, "--force" in again.stderr) == (2, True)
-    assert irispad(*command, "--force").returncode == 0
+    forced = irispad(*command, "--force", "--explain", tmp_path / "why")
+    assert (forced.returncode, forced.stderr.splitlines()) == (
+        0, [f"Wrote the overlays to {tmp_path / 'out'}", f"Wrote the explanations to {tmp_path / 'why'}"],
+    )  # fmt: skip
 
 
 def test_saved_boundaries_can_be_given_back(model_dir, tmp_path, live):

@@ -95,8 +95,8 @@ def test_a_killed_command_goes_on_to_the_same_result(
             assert process.poll() is None
             time.sleep(0.005)
         os.kill(process.pid, signal.SIGKILL)
-    done, read, pictures = lines(), [], Entry.pictures
-    monkeypatch.setattr(Entry, "pictures", lambda entry: read.append(entry) or pictures(entry))
+    done, read, contents = lines(), [], Entry.contents
+    monkeypatch.setattr(Entry, "contents", lambda entry: read.append(entry) or contents(entry))
     resumed, read_again = cli(*arguments("a")), len(read)
     whole = cli(*arguments("b"))
     assert (read_again, lines()) == (len(read) - read_again - done, 0)

@@ -18,7 +18,7 @@ from appliance.cli.settings import read_settings
 from appliance.core.arrays import Image
 from appliance.core.files import text_of
 from appliance.core.outputs import check_output, write_private
-from appliance.core.terminal import err, plain
+from appliance.core.terminal import err, plain, remark
 from appliance.detector import Detector
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model
@@ -92,6 +92,9 @@ def check(
                     places = (each.of(path, part + suffix) for each in (contours, masks))
                     _save(picture.image, found, *places, force=force)
 
+    for what, folder in (("overlays", overlay), ("explanations", why), ("boundaries", save_boundaries)):
+        if folder and outcomes.total() > outcomes[Reason.UNREADABLE]:
+            remark(f"Wrote the {what} to {folder}")
     if outcomes[Reason.NOT_COMMISSIONED]:
         err.print(f"The starter model passes no eye: {Reason.NOT_COMMISSIONED.advice}.")
     if outcomes[Reason.UNREADABLE] or outcomes[Reason.ERROR]:
