@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from appliance.wire.decision import Decision as Decision
     from appliance.wire.decision import Reason as Reason
     from appliance.wire.decision import Verdict as Verdict
+    from appliance.wire.events import Outcome as Outcome
+    from appliance.wire.events import PresentationEnded as PresentationEnded
     from appliance.wire.geometry import Boundaries as Boundaries
     from appliance.wire.geometry import Circle as Circle
     from appliance.wire.geometry import Ellipse as Ellipse
@@ -31,6 +33,8 @@ _MODULES = {
     "Ellipse": "wire.geometry",
     "IrispadError": "errors",
     "Lockout": "decision.locks",
+    "Outcome": "wire.events",
+    "PresentationEnded": "wire.events",
     "PromptCode": "wire.prompt",
     "Reason": "wire.decision",
     "RuntimeSettings": "runtime.choice",

@@ -1,22 +1,18 @@
-"""A model and its sessions. The worker, the commands and a user's program each hold one."""
+"""A model at work, for a user's program, the worker and the commands."""
 
 import itertools
-import math
 import time
+from collections.abc import Callable
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from appliance.analysis.analyser import Analyser
 from appliance.analysis.explanation import Explanation, explain
-from appliance.analysis.findings import Analysis
+from appliance.core.limits import MAX_SECONDS
+from appliance.core.stalls import StallDetector
 from appliance.core.threads import one_blas_thread
-from appliance.decision.guard import Guard
 from appliance.decision.locks import DEFAULT_LOCKOUT, Lockout
-from appliance.decision.prompts import Prompter
-from appliance.decision.pulse import Pulse
-from appliance.decision.session import Session
 from appliance.decision.verdict import decide
 from appliance.errors import BackendError, IrispadError
 from appliance.inputs import BoundariesLike, ImageLike, as_boundaries, as_image, check_source
@@ -24,30 +20,31 @@ from appliance.model.folder import load_model
 from appliance.model.model import Model
 from appliance.model.store import Store
 from appliance.runtime.choice import AUTO, RuntimeSettings
-from appliance.wire.decision import Decision, Reason, Verdict
-from appliance.wire.frame import Frame
+from appliance.streams import StreamJudge, timed
+from appliance.wire.decision import Decision, Verdict
+from appliance.wire.events import Event
+from appliance.wire.frame import REQUEST_RUN, Frame
 from appliance.wire.geometry import Boundaries
 
-_MOST_SESSIONS = 64  # beyond that, the longest idle go. The guard remembers their attacks.
 
+class Detector(StreamJudge):
+    """Judges frames in this process, by default with the activated model. Use each on one thread.
 
-class Detector:
-    """Judges frames in this process, by default with the activated model. Use each on one thread."""
+    `on_event` hears of presentations and locks as they begin and end.
+    """
 
     def __init__(
         self,
         model: str | PathLike[str] | Model | None = None,
         runtime: RuntimeSettings = AUTO,
         lockout: Lockout = DEFAULT_LOCKOUT,
+        on_event: Callable[[Event], object] | None = None,
     ) -> None:
         if not isinstance(model, Model):
             model = load_model(Store.find().active() if model is None else Path(model))
-        with one_blas_thread:
-            self.analyser, self._settings = Analyser(model, runtime), runtime
-        self.guard = Guard(model.presentation, lockout)
-        # By source, requested and live, in order of last use.
-        self._sessions: dict[tuple[str, bool, bool], tuple[Session, Prompter]] = {}
-        self._sequence, self._pulse = itertools.count(), Pulse()
+        with one_blas_thread():
+            super().__init__(Analyser(model, runtime), lockout, on_event)
+        self._settings, self._sequence, self._stalls = runtime, itertools.count(), StallDetector()
         self._closed = False
 
     def __enter__(self) -> "Detector":
@@ -57,13 +54,12 @@ class Detector:
         self.close()
 
     def close(self) -> None:
+        """Also ends the presentations that are in progress."""
         if not self._closed:
             self._closed = True
             self.analyser.close()
-
-    @property
-    def model(self) -> Model:
-        return self.analyser.model
+            self.door.end_presentations()
+            self.pass_events_on()
 
     def check(
         self,
@@ -85,48 +81,42 @@ class Detector:
         if self._closed:
             raise IrispadError("the detector is closed")
         check_source(source, group)
-        if at is not None and not math.isfinite(at):
-            raise IrispadError(f"a frame's time must be a finite number of seconds, not {at}")
+        if at is not None and not (isinstance(at, Real | float) and abs(at) <= MAX_SECONDS):
+            raise IrispadError(
+                f"`at` must be a finite number of seconds up to {MAX_SECONDS:g}, not {at!r:.40}"
+            )
         now, given = time.monotonic(), as_boundaries(boundaries)
         frame = Frame.of(
             as_image(image),
             source=source or "request",
             group=group,
             requested=live,
-            run="request",
+            run=REQUEST_RUN,
             sequence=next(self._sequence),
             live=live and source is not None,
             stream_time=now if at is None else float(at),
             sent_at=now,
         )
-        self.guard.excuse(self._pulse.lost())
-        with one_blas_thread:
+        self.door.was_down(self._stalls.lost(), now)
+        with one_blas_thread():
             decision = self.judge(frame, given) if source else self.judge_alone(frame, given)
-        if at is None:
-            self.guard.excuse(time.monotonic() - now)
+        if at is None:  # the caller's next frame comes later by any time that we take, or stand still
+            self.door.was_down((done := time.monotonic()) - now, done)
             if decision.presentation and decision.presentation.verdict is Verdict.ATTACK:
-                self._pulse.watch(self.guard.rule.empty_view)
+                self._stalls.watch(self.model.presentation.empty_view)
         return decision
 
     def explain(self, image: ImageLike, boundaries: BoundariesLike | None = None) -> Explanation:
         """Judges a lone picture as `check` does, and shows why. It takes over a hundred times as long."""
         decision = self.check(pixels := as_image(image), boundaries)
-        with one_blas_thread:
+        with one_blas_thread():
             return explain(self.analyser, pixels, decision)
 
     def unlock(self, group: str | None = None) -> list[str]:
         """Lifts the lock on a group or a lone source, or on all. Returns the names that were locked."""
-        return self.guard.unlock(group)
-
-    def judge(self, frame: Frame, boundaries: Boundaries | None = None) -> Decision:
-        """The next frame of a stream. A camera, a replay and requests of one name share no evidence."""
-        key = (frame.source, frame.requested, frame.live)
-        if key not in self._sessions:
-            self._sessions[key] = Session(self.analyser, requested=frame.requested), Prompter()
-        session, prompter = self._sessions[key] = self._sessions.pop(key)
-        if len(self._sessions) > _MOST_SESSIONS:
-            del self._sessions[next(iter(self._sessions))]
-        return self._conclude(frame, session.judge(frame, boundaries), prompter)
+        lifted = self.door.unlock(group)
+        self.pass_events_on()
+        return lifted
 
     def judge_alone(self, frame: Frame, boundaries: Boundaries | None = None) -> Decision:
         """A lone image, which has no presentation and is never accepted.
@@ -135,7 +125,9 @@ class Detector:
         """
         started = time.perf_counter()
         if boundaries:
-            return decide(self.model, frame, self.analyser.analyse(frame.image, boundaries), started)
+            return timed(
+                decide(self.model, frame, self.analyser.analyse(frame.image, boundaries)), frame, started
+            )
         return max(self._judge_eyes(frame), key=lambda decision: decision.verdict is Verdict.ATTACK)
 
     def judge_each(self, frame: Frame) -> list[Decision]:
@@ -144,19 +136,11 @@ class Detector:
 
     def _judge_eyes(self, frame: Frame) -> list[Decision]:
         started = time.perf_counter()
-        return [decide(self.model, frame, eye, started) for eye in self.analyser.analyse_each(frame.image)]
-
-    def refuse(self, frame: Frame, reason: Reason) -> Decision:
-        """For a frame that is not to be looked at."""
-        session, prompter = self._sessions.get(
-            (frame.source, frame.requested, frame.live), (None, Prompter())
-        )
-        if session:
-            session.interrupt()
-        return self._conclude(frame, decide(self.model, frame, Analysis(reason=reason)), prompter)
+        eyes = self.analyser.analyse_each(frame.image)
+        return [timed(decide(self.model, frame, eye), frame, started) for eye in eyes]
 
     def swap(self, model: Model) -> None:
-        """Keeps attack evidence and clears bona fide evidence. If the new model fails, the old one goes on.
+        """Changes the model, as `use` does. If the new model fails, the old one goes on.
 
         The old one stops first: a small board has no room for two, and CUDA's contexts must nest.
         """
@@ -169,11 +153,4 @@ class Detector:
             self.analyser = Analyser(old.model, self._settings)
             raise
         finally:
-            self.guard.rule = self.model.presentation
-            for session, _ in self._sessions.values():
-                session.use(self.analyser)
-
-    def _conclude(self, frame: Frame, decision: Decision, prompter: Prompter) -> Decision:
-        decision, group = self.guard.review(frame, decision)
-        prompt = prompter.prompt(decision, group.clock.at_frame, frame.source in group.suspects)
-        return replace(decision, prompt=prompt)
+            self.use(self.analyser)

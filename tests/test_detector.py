@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from appliance import Boundaries, Circle, Detector, IrispadError, Reason, Verdict
+from appliance import Boundaries, Circle, Detector, IrispadError, Lockout, Reason, Verdict
 from appliance.model.folder import save_model
 from appliance.model.manifest import PresentationRule
 from appliance.simulation import clips
@@ -93,6 +93,9 @@ def test_circles_may_be_tuples(detector):
         ({"image": LIVE, "boundaries": ((1, 2, 3), (1, 2, float("nan")))}, "two circles"),
         ({"image": LIVE, "source": ""}, "1 to 255"),
         ({"image": LIVE, "source": "left", "at": float("nan")}, "finite"),
+        ({"image": LIVE, "source": "left", "at": "1"}, "number of seconds"),
+        ({"image": LIVE, "source": "left", "at": 1e308}, "number of seconds"),
+        ({"image": LIVE, "source": "left", "at": 10**400}, "number of seconds"),
     ],
 )
 def test_what_is_no_frame_gets_a_message(detector, arguments, cause):
@@ -111,6 +114,15 @@ def test_many_sources_do_not_push_an_attack_out(detector):
     for number in range(100):
         detector.check(LIVE[:8, :8], source=str(number))
     assert detector.check(LIVE, source="left", at=0.2).presentation.verdict is Verdict.ATTACK
+
+
+@pytest.mark.parametrize("stray", [0, 3700.0, None])
+def test_one_stray_time_lifts_no_lock(model, stray):
+    with Detector(model, lockout=Lockout(attacks=1)) as detector:
+        for number in range(4):
+            detector.check(fresh(PRINT, number), source="left", at=-100 + number / 30)
+        assert detector.check(LIVE, source="left", at=stray).reason is Reason.STALE
+        assert detector.check(LIVE, source="left", at=-99.8).locked_for == 29.9
 
 
 def test_the_presentation_rule_is_the_models(model, tmp_path):

@@ -1,54 +1,26 @@
 #!/usr/bin/env python3
 """How often presentations end wrongly, from seeded scripts of per-frame verdicts. No pixels are involved.
 
-A script has a letter a frame, at 30 frames a second: see LETTERS. A space is a frame that never arrives, and
-| is a restart of the capture.
+The scripts run at 30 frames a second.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from msgspec.structs import replace
 
 from appliance.core.arrays import Array
-from appliance.decision.presentation import Evidence
 from appliance.model.manifest import PresentationRule
-from appliance.wire.decision import Decision, Reason, Verdict
-from appliance.wire.geometry import Circle
+from appliance.wire.decision import Decision, Verdict
+from tools.scripted_door import ScriptedDoor
 
 PRESENTATIONS = 1000
 FPS = 30
 
-_LIVE = Decision(source="door", sequence=0, verdict=Verdict.BONA_FIDE, iris=Circle(320, 240, 100), model="")
-_ELSEWHERE = Circle(420, 240, 100)
-LETTERS = {
-    "b": _LIVE,
-    "a": replace(_LIVE, verdict=Verdict.ATTACK),
-    "B": replace(_LIVE, iris=_ELSEWHERE),
-    "A": replace(_LIVE, iris=_ELSEWHERE, verdict=Verdict.ATTACK),
-    "q": replace(_LIVE, verdict=Verdict.UNDECIDED, reason=Reason.OUT_OF_FOCUS),
-    "r": replace(_LIVE, verdict=Verdict.UNDECIDED, reason=Reason.REPEATED),
-    ".": replace(_LIVE, verdict=Verdict.UNDECIDED, reason=Reason.NO_IRIS, iris=None),
-}
+_RULE = PresentationRule(needs_life=False, frames_needed=0)
 
 
-def accepted(script: str, requested: bool = False) -> Iterator[int]:
-    """The positions of the frames that get in."""
-    evidence, letters, start = (
-        Evidence(PresentationRule(needs_life=False, frames_needed=0), requested),
-        LETTERS,
-        0,
-    )
-    for position, letter in enumerate(script):
-        if letter == "|":
-            letters, start = (
-                {key: replace(value, run=str(position)) for key, value in LETTERS.items()},
-                position,
-            )
-        elif letter != " ":
-            presentation = evidence.add(letters[letter], (position - start) / FPS)
-            if presentation and presentation.accepts(letters[letter].verdict):
-                yield position
+def decisions(script: str, requested: bool = False) -> Iterator[Decision]:
+    return ScriptedDoor(_RULE, fps=FPS).play({"door": script}, requested=requested)
 
 
 def scripts(seed: int = 0) -> dict[str, list[str]]:
@@ -73,7 +45,14 @@ def _bursts(rng: np.random.Generator, share: float, correlation: float = 0.9, fr
 
 
 def got_in(presentations: list[str], requested: bool) -> int:
-    return sum(next(accepted(script, requested), None) is not None for script in presentations)
+    """No script here leaves the view empty for long enough to end an attack, so each stops there."""
+
+    def gets_in(script: str) -> bool:
+        states = (each.presentation for each in decisions(script, requested))
+        verdicts = (each.verdict for each in states if each and each.verdict is not Verdict.UNDECIDED)
+        return next(verdicts, None) is Verdict.BONA_FIDE
+
+    return sum(map(gets_in, presentations))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from appliance.model.model import Model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.service.health import unfitted
 from appliance.service.pipeline import listening
-from appliance.wire.decision import Reason
+from appliance.wire.decision import Decision, Reason
 from appliance.wire.messages import Fault, Status
 from appliance.wire.sockets import RunDir
 
@@ -78,7 +78,7 @@ def frames() -> str:
         for message in takewhile(lambda _: time.monotonic() < end, messages):
             if isinstance(message, Status):
                 statuses.append(message)
-            elif message:
+            elif isinstance(message, Decision):
                 reasons.append((message.source, message.reason))
     dropping = Counter(statuses[-1].dropped) - Counter(statuses[0].dropped) if statuses else Counter()
     if cause := next((cause for cause in dropping if cause in _DROPS), None):

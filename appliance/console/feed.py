@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from threading import Lock, Thread
 
 from appliance.errors import IrispadError
-from appliance.service.audit import Audit, AuditedPresentation
 from appliance.service.process import Stop
 from appliance.wire.decision import Decision, Judged
-from appliance.wire.messages import DriftStatus, SourceStatus, Status, decode
-from appliance.wire.sockets import JUDGED, REQUEST_JUDGED, STATUS, RunDir, Subscription
+from appliance.wire.events import Event, PresentationEnded
+from appliance.wire.messages import DriftStatus, SourceStatus, Status, decode, decode_event
+from appliance.wire.sockets import EVENT, JUDGED, REQUEST_JUDGED, STATUS, RunDir, Subscription
 
 FRESH = 1.0  # seconds for which a picture or a heartbeat counts as live
 DECISIONS_KEPT = 300  # of each camera
@@ -21,7 +21,7 @@ _QUEUED = 32
 _PRESENTATIONS_KEPT = 8
 
 
-def camera_of(message: Decision | SourceStatus | DriftStatus | AuditedPresentation) -> str:
+def camera_of(message: Decision | SourceStatus | DriftStatus | PresentationEnded) -> str:
     """The page's name for its source. A camera and requests are kept apart, even under one name."""
     return f"{message.source} (by request)" if message.requested else message.source
 
@@ -44,8 +44,7 @@ class Feed:
         self.status: Status | None = None
         self.cameras: dict[str, Camera] = {}
         # The newest first, each with the time that it ended.
-        self.presentations: deque[tuple[float, AuditedPresentation]] = deque(maxlen=_PRESENTATIONS_KEPT)
-        self._audit = Audit(lambda entry: self.presentations.appendleft((time.monotonic(), entry)))
+        self.presentations: deque[tuple[float, PresentationEnded]] = deque(maxlen=_PRESENTATIONS_KEPT)
         self._run_dir, self._listener, self._stop = run_dir, listener, Stop()
         self._thread = Thread(target=self._follow, daemon=True)
 
@@ -59,13 +58,15 @@ class Feed:
 
     def _follow(self) -> None:
         with closing(
-            Subscription(self._run_dir, JUDGED, REQUEST_JUDGED, STATUS, capacity=_QUEUED)
+            Subscription(self._run_dir, EVENT, JUDGED, REQUEST_JUDGED, STATUS, capacity=_QUEUED)
         ) as results:
             while not self._stop.asked:
                 with suppress(IrispadError):  # a worker of another version is as good as none
                     match results.receive(0.1):
                         case (topic, data) if topic == STATUS:
                             self._beat(decode(data, Status))
+                        case (topic, data) if topic == EVENT:
+                            self._happened(decode_event(data))
                         case (_, data):
                             self._add(decode(data, Judged))
 
@@ -75,12 +76,15 @@ class Feed:
             camera = self.cameras.setdefault(camera_of(judged.decision), Camera(judged, now))
             camera.latest, camera.heard_at = judged, now
             camera.decisions.append(judged.decision)
-            self._audit.add(judged.decision, now)
         self._listener(judged)
+
+    def _happened(self, event: Event) -> None:
+        if isinstance(event, PresentationEnded):
+            with self.lock:
+                self.presentations.appendleft((time.monotonic(), event))
 
     def _beat(self, status: Status) -> None:
         with self.lock:
             self.status = status
-            self._audit.expire(time.monotonic())
             served = set(map(camera_of, status.sources))
             self.cameras = {name: camera for name, camera in self.cameras.items() if name in served}

@@ -4,13 +4,27 @@ import math
 from typing import Literal
 
 from appliance.console.words import REASONS, capital
-from appliance.model.manifest import PresentationRule
-from appliance.service.audit import AuditedPresentation
 from appliance.wire.decision import Decision, Life, Reason, Verdict
+from appliance.wire.events import Cause, Outcome, PresentationEnded
 
 Tone = Literal["good", "bad", "wait", "idle"]
 
 _UNFITTED = (Reason.NOT_COMMISSIONED, Reason.CAMERA_CHANGED)  # the fault of the model, and not of the picture
+_OUTCOMES: dict[Outcome, tuple[Tone, str]] = {
+    Outcome.ATTACK: ("bad", "Attack"),
+    Outcome.ACCEPTED: ("good", "Accepted"),
+    Outcome.LOCKED: ("bad", "Locked"),
+    Outcome.FAULT: ("bad", "Fault"),
+    Outcome.POOR_QUALITY: ("idle", "Poor picture"),
+    Outcome.NO_LIFE: ("wait", "No sign of life"),
+}
+_CAUSES: dict[str, str] = {  # those that add to their outcome's words
+    Cause.OTHER_ATTACK: "one came before this eye, or beside it",
+    Cause.DROPPED_FRAMES: "too many frames dropped",
+    Cause.TOO_FEW_FRAMES: "too few frames",
+    Cause.DOUBTFUL_TEXTURE: "some frames looked like a fake",
+    Cause.NO_ANSWER_TO_LIGHT: "no answer to the light",
+}
 
 
 def verdict_of(decision: Decision | None) -> tuple[Tone, str, str]:
@@ -47,14 +61,10 @@ def guidance_for(reason: Reason | None) -> str:
     return f"{capital(REASONS[reason])}: {reason.advice}."
 
 
-def outcome_of(entry: AuditedPresentation, rule: PresentationRule) -> tuple[Tone, str]:
-    if entry.verdict is Verdict.BONA_FIDE:
-        return "good", "Accepted"
-    if entry.verdict is Verdict.ATTACK:
-        return "bad", "Accepted, then attack" if entry.accepted else "Attack"
-    if entry.locked:
-        return "bad", "Locked"
-    judged = entry.frames >= rule.trust_needed and entry.reason not in _UNFITTED
-    if judged and rule.needs_life and entry.life_after is None:
-        return "wait", "No sign of life"
-    return "idle", capital(REASONS[entry.reason]) if entry.reason else "Undecided"
+def outcome_of(ended: PresentationEnded) -> tuple[Tone, str]:
+    tone, words = _OUTCOMES[ended.outcome]
+    if ended.outcome is Outcome.ATTACK and ended.accepted:
+        words = "Accepted, then attack"
+    if cause := REASONS[ended.reason] if ended.reason else _CAUSES.get(ended.cause or ""):
+        words += f": {cause}"
+    return tone, words

@@ -12,7 +12,7 @@ from appliance.console.models import Installed, installed
 from appliance.console.pictures import pictures_of
 from appliance.console.verdicts import Tone, guidance_for, life_of, outcome_of, verdict_of
 from appliance.console.words import DROPS, capital
-from appliance.model.manifest import Manifest, PresentationRule
+from appliance.model.manifest import Manifest
 from appliance.model.quality_limits import QualityLimits
 from appliance.wire.decision import Decision, Judged, Reason, Timings
 from appliance.wire.messages import SourceStatus, Status
@@ -67,7 +67,9 @@ class View:
             "stages": _stages([each for each in recent if each.score is not None] or recent),
             "presentations": [
                 {
-                    "outcome": outcome_of(entry, manifest.presentation if manifest else PresentationRule()),
+                    "outcome": outcome_of(entry),
+                    "wait": entry.wait,
+                    "dropped": entry.dropped,
                     "camera": camera_of(entry),
                     "seconds": entry.seconds,
                     "ago": round(now - ended_at),
@@ -109,6 +111,7 @@ def _live(drawing: _Drawing, decisions: Sequence[Decision], on_trial: bool, now:
         "verdict": verdict_of(decision),
         "guidance": guidance_for((decision or shown).reason),
         "life": life_of(decision),
+        "light": shown.light,
         "prompt": decision and decision.prompt and decision.prompt.text,
         "trace": [(round(age, 2), score) for age, score in ages if age <= _TRACE],
     }

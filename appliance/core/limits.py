@@ -4,6 +4,8 @@ MAX_SIDE = 4096
 MAX_PIXELS = MAX_SIDE * MAX_SIDE
 MAX_MESSAGE = MAX_PIXELS + 2**17  # in bytes
 MAX_SOURCES = 8
+MAX_REMEMBERED = 1024  # sources that have an eye in view, a recent attack or a lock
+MAX_SECONDS = 1e12  # of a frame's time
 MAX_NAME = 255
 
 MAX_STILL_BYTES = 9 * MAX_PIXELS  # four 16-bit channels, uncompressed

@@ -1,1 +1,1 @@
-"""From a frame to a verdict."""
+"""The door's logic. It reads no clock, starts no thread and touches no file. Start with `door.py`."""

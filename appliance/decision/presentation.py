@@ -1,104 +1,63 @@
-"""Weighs one source's verdicts over time, so that a print does not get a new try with every frame."""
+"""One eye's stay in front of one source, while it lasts."""
 
-from appliance.model.manifest import PresentationRule
-from appliance.wire.decision import Decision, Life, Presentation, Reason, Verdict
-from appliance.wire.geometry import Circle
+from appliance.decision.cue import Observation
+from appliance.decision.cues import Cues
+from appliance.decision.light import Pulses
+from appliance.decision.outcome import History
+from appliance.decision.trust import Trust
+from appliance.decision.verdict import decide
+from appliance.model.model import Model
+from appliance.wire.decision import Decision, Life, Presentation, Verdict
+from appliance.wire.events import PresentationBegan
+from appliance.wire.frame import Frame
 
 
-class Evidence:
-    """Bona fide evidence needs one unbroken view of one eye. Attack evidence lasts until the view is empty.
+class OpenPresentation:
+    """It is bona fide while it has trust and every cue is satisfied, unless it has become an attack."""
 
-    A camera that sends nothing shows nothing, least of all that the print has gone. A recognition stage
-    may ask only when it sees an eye, so between `requested` frames silence is an empty view.
-    """
-
-    def __init__(self, rule: PresentationRule, requested: bool = False) -> None:
-        self.rule, self._requested = rule, requested
-        self._id = 0
-        self._present = False
+    def __init__(self, began: PresentationBegan, time: float, model: Model) -> None:
+        self.history, self._began_at, self.age = History(began), time, 0.0
         self._frames = 0
-        self._trust = 0
-        self._trusted_for = 0.0  # seconds
-        self._age = 0.0
-        self._life: Life | None = None
-        self._suspicion: float = 0
-        self._empty_for = 0.0
-        self._clock: tuple[str | None, float] | None = None  # the last frame's run and stream time
-        self._scored: tuple[float, Circle] | None = None  # the last scored frame's stream time and iris
+        self.start_over(model)
 
-    def add(self, decision: Decision, stream_time: float, life: float = 0.0) -> Presentation | None:
-        """The presentation as it stands after this frame; None while nobody is there.
+    def start_over(self, model: Model) -> None:
+        """After a restart or a reload, the eye must earn its trust and show life again."""
+        self._model, self._cues = model, Cues(model)
+        self.trust = Trust(model.presentation, self.history.began.requested)
 
-        `life` is the life cue's progress.
-        """
-        self._pass_time(decision, stream_time)
-        if decision.iris and not self._present:
-            self._present, self._id, self._age, self._life = True, self._id + 1, 0.0, None
-        self._life = self._life_at(life) if self.rule.needs_life else None
-        if decision.verdict is not Verdict.UNDECIDED and decision.iris:
-            self._weigh(decision.verdict, decision.iris, stream_time)
-        elif decision.reason not in (Reason.REPEATED, Reason.UNLIT):  # which count neither way
-            self.interrupt()
-        return Presentation(self._id, self.verdict, self._frames, self._life) if self._present else None
-
-    def interrupt(self) -> None:
-        self._trust, self._trusted_for = 0, 0.0
+    def judge(self, frame: Frame, seen: Observation) -> Decision:
+        """The frame's own verdict. The group adds the rest."""
+        decision = decide(self._model, frame, self._cues.observe(seen))
+        self.age = seen.time - self._began_at
+        self._frames += decision.verdict is not Verdict.UNDECIDED
+        self.trust.add(decision, seen.time)
+        history, unsatisfied = self.history, self._cues.unsatisfied
+        history.was_trusted |= self.trust.is_earned
+        if decision.iris:
+            history.unfitted = self._model.unfitted_for(frame)
+        if decision.verdict is Verdict.BONA_FIDE and unsatisfied:
+            history.lacked = unsatisfied.cause
+        if history.life_after is None and self._cues.progress == 1:
+            history.life_after = round(self.age, 3)
+        return decision
 
     @property
-    def verdict(self) -> Verdict:
-        if self._suspicion >= self.rule.suspicion_needed:
-            return Verdict.ATTACK
-        trusted = self._trust >= self.rule.trust_needed and self._frames >= self.rule.frames_needed
-        alive = self._life is None or (self._life.shown and self._trusted_for >= self.rule.trust_seconds)
-        return Verdict.BONA_FIDE if trusted and alive else Verdict.UNDECIDED
-
-    def _life_at(self, progress: float) -> Life:
-        after = self._life.after if self._life else None
-        if after is None and progress >= 1:
-            after = round(self._age, 3)
-        return Life(progress >= 1, round(progress, 2), after)
+    def light_wish(self) -> Pulses | None:
+        """An attack goes on waiting like anything else that is refused, so the light gives nothing away."""
+        if self.history.attack and self._cues.proofs:
+            return self._cues.proofs[-1].light
+        return unsatisfied.light if (unsatisfied := self._cues.unsatisfied) else None
 
     @property
-    def max_gap(self) -> float:
-        return self.rule.request_gap if self._requested else self.rule.camera_gap
-
-    def _pass_time(self, decision: Decision, now: float) -> None:
-        elapsed = 0.0
-        if self._clock and self._clock[0] == decision.run and now >= self._clock[1]:
-            elapsed = now - self._clock[1]
+    def state(self) -> Presentation:
+        """As a decision carries it."""
+        progress, life = self._cues.progress, None
+        if self._model.presentation.needs_life:
+            life = Life(progress == 1, round(progress, 2), self.history.life_after)
+        if self.history.attack:
+            verdict = Verdict.ATTACK
+        elif self.trust.is_earned and (life is None or life.shown):
+            verdict = Verdict.BONA_FIDE
         else:
-            self.interrupt()
-        self._clock = (decision.run, now)
-        self._age += elapsed
-        self._trusted_for = self._trusted_for + elapsed if self._trust else 0.0
-
-        empty = decision.reason is Reason.NO_IRIS and not decision.iris
-        if self._requested:
-            self._empty_for += elapsed
-        elif empty:
-            self._empty_for += min(elapsed, self.max_gap)
-        if self._empty_for >= self.rule.empty_view:
-            self._present, self._frames, self._trust, self._suspicion = False, 0, 0, 0.0
-        if not empty:
-            self._empty_for = 0.0
-
-    def _weigh(self, verdict: Verdict, iris: Circle, now: float) -> None:
-        if not (
-            self._scored and now - self._scored[0] <= self.max_gap and _same_place(iris, self._scored[1])
-        ):
-            self.interrupt()
-        self._scored = (now, iris)
-        self._frames += 1
-        if self.verdict is Verdict.ATTACK:
-            return
-        if verdict is Verdict.BONA_FIDE:
-            # A little in hand, so that one stray frame does not interrupt a trusted eye.
-            self._trust = min(self._trust + 1, self.rule.trust_needed + self.rule.trust_lost)
-            self._suspicion = max(self._suspicion - self.rule.suspicion_forgiven, 0)
-        else:
-            self._trust = max(self._trust - self.rule.trust_lost, 0)
-            self._suspicion += 1
-
-
-def _same_place(iris: Circle, before: Circle) -> bool:
-    return iris.distance(before) <= 0.5 * before.r and abs(iris.r - before.r) <= 0.2 * before.r
+            verdict = Verdict.UNDECIDED
+        return Presentation(self.history.began.presentation, verdict, self._frames, life)

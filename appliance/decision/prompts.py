@@ -1,24 +1,28 @@
-"""Chooses what the person at the door is told, and holds it long enough to be read."""
+"""Chooses what the person at the door is told. It never sees a score, so every fake gets the same prompts."""
 
+import math
 from collections import Counter, deque
+from collections.abc import Sequence
 
-from appliance.wire.decision import Decision, Reason, Verdict
+from appliance.decision.trust import NEUTRAL
+from appliance.wire.decision import Decision, Reason
 from appliance.wire.prompt import PROMPTS, Prompt, PromptCode
 
 # In seconds.
-_HELD = 1.5
+_HELD = 1.5  # long enough to be read
 _WINDOW = 0.6  # the commonest need in this time is the one to tell, so a blink changes nothing
-# By how long an eye has been in view without getting in. Blinking and refocusing both move the pupil.
+_THANKS_FOR = 5.0  # after the last accepted frame
+_EYES_SHUT_FOR = 4.0  # the longest that somebody who was told to close their eyes is waited for
+_HELP_AFTER = 15.0  # from the first sight of the iris
+# By how long a usable eye has waited. Opening the eyes and refocusing both move the pupil.
 _WAITING = (
-    (15.0, PromptCode.ASK_FOR_HELP),
-    (10.5, PromptCode.LOOK_NEAR_THEN_FAR),
-    (7.5, PromptCode.BLINK),
-    (4.5, PromptCode.LOOK_NEAR_THEN_FAR),
-    (1.5, PromptCode.BLINK),
     (0.0, PromptCode.HOLD_STILL),
+    (0.9, PromptCode.CLOSE_EYES),
+    (4.5, PromptCode.LOOK_NEAR_THEN_FAR),
+    (7.0, PromptCode.CLOSE_EYES),
+    (10.0, PromptCode.STEP_AWAY),  # ends an attack that a live eye was taken for
 )
-_URGENT = (PromptCode.STEP_AWAY, PromptCode.WAIT)  # they last, and no other advice is of use meanwhile
-# Any other reason is not the person's to mend.
+# Any other reason is the door's fault.
 _BY_REASON = {
     None: PromptCode.HOLD_STILL,
     Reason.NO_IRIS: PromptCode.LOOK_AT_CAMERA,
@@ -34,9 +38,10 @@ _BY_REASON = {
     Reason.TOO_DARK: PromptCode.COME_CLOSER,
     Reason.UNLIT: PromptCode.HOLD_STILL,
     Reason.TOO_BRIGHT: PromptCode.HOLD_STILL,
-    Reason.REPEATED: PromptCode.HOLD_STILL,  # as for any eye that is waiting: a frozen picture may be a fake
+    Reason.REPEATED: PromptCode.HOLD_STILL,
     Reason.STALE: PromptCode.HOLD_STILL,
 }
+_SHUT = (Reason.NO_IRIS, Reason.OCCLUDED, Reason.UNCLEAR_BOUNDARIES)  # how closed eyes look
 
 
 def prompt_for(reason: Reason | None) -> Prompt:
@@ -45,49 +50,78 @@ def prompt_for(reason: Reason | None) -> Prompt:
 
 
 class Prompter:
-    """One source's prompt."""
+    """One group's prompt. Times are on the group's clock."""
 
     def __init__(self) -> None:
         self._needs: deque[tuple[float, PromptCode]] = deque(maxlen=200)
-        self._shown: PromptCode | None = None
-        self._shown_at = self._waiting_since = 0.0
-        self._presentation: int | None = None
+        self._code: PromptCode | None = None
+        self._shown_at = self._seen_at = -math.inf
+        self._last_told: PromptCode | None = None  # when an open eye was last seen
+        self._start_over(math.inf)
 
-    def prompt(self, decision: Decision, now: float, attacked: bool) -> Prompt | None:
-        """`attacked` lasts until the view has been empty for long enough, and so does `step_away`."""
-        need = self._need(decision, now, attacked)
-        if need in _URGENT:
+    def _start_over(self, now: float) -> None:
+        self._arrived_at, self._waiting_since, self._accepted_at = now, math.inf, -math.inf
+
+    @property
+    def shown(self) -> Prompt | None:
+        return PROMPTS[self._code] if self._code else None
+
+    def step(self, now: float, views: Sequence[Decision], empty_view: float) -> Prompt | None:
+        """`views` has the latest decision of each source. The one that is nearest to acceptance counts."""
+        if not views:
+            return self.shown or prompt_for(None)
+        best = max(views, key=lambda each: (each.accepted, _is_usable(each), each.iris is not None))
+        need = self._need(best, now, empty_view)
+        self._needs.append((now, need))
+        while now - self._needs[0][0] > _WINDOW:
+            self._needs.popleft()
+        if self._cannot_wait(need):
             self._needs.clear()
             self._show(need, now)
-            return PROMPTS[need]
-        self._needs.append((now, need))
-        while not 0 <= now - self._needs[0][0] <= _WINDOW:
-            self._needs.popleft()
-        if self._shown is None:
-            self._show(need, now)
-        elif need is not self._shown and not 0 <= now - self._shown_at < _HELD:
+        elif need is not self._code and now - self._shown_at >= _HELD:
             self._show(Counter(code for _, code in reversed(self._needs)).most_common(1)[0][0], now)
-        return None if decision.accepted or self._shown is None else PROMPTS[self._shown]
+        if best.iris and best.reason not in _SHUT:
+            self._last_told = self._code
+        return self.shown
+
+    def _cannot_wait(self, need: PromptCode) -> bool:
+        is_trivial = self._code in (PromptCode.HOLD_STILL, PromptCode.LOOK_AT_CAMERA)
+        return need in (PromptCode.WAIT, PromptCode.THANK_YOU) or (
+            need is PromptCode.CLOSE_EYES and is_trivial
+        )
 
     def _show(self, code: PromptCode, now: float) -> None:
-        if code is not self._shown:
-            self._shown, self._shown_at = code, now
+        if code is not self._code:
+            self._code, self._shown_at = code, now
 
-    def _need(self, decision: Decision, now: float, attacked: bool) -> PromptCode:
-        presentation = decision.presentation
-        if decision.reason is not Reason.STALE:
-            number = presentation.id if presentation else None
-            if decision.accepted or decision.locked_for or number is None or number != self._presentation:
-                self._waiting_since = now
-            self._presentation = number
-        waited = max(now - self._waiting_since, 0.0)
-        if decision.locked_for:
+    def _need(self, best: Decision, now: float, empty_view: float) -> PromptCode:
+        told_to_close = self._last_told is PromptCode.CLOSE_EYES
+        if now - self._seen_at >= (_EYES_SHUT_FOR if told_to_close else empty_view) or best.locked_for:
+            self._start_over(math.inf)
+            self._last_told, told_to_close = None, False
+        if best.locked_for:
             return PromptCode.WAIT
-        if attacked or (presentation and presentation.verdict is Verdict.ATTACK):
-            return PromptCode.STEP_AWAY
-        # An attack frame is answered like a bona fide one, so that the prompt is no meter to tune a fake by.
-        if decision.reason in (None, Reason.REPEATED, Reason.UNLIT) or (
-            waited >= _WAITING[0][0] and decision.iris
-        ):
-            return next(code for after, code in _WAITING if waited >= after)
-        return prompt_for(decision.reason).code
+        if best.accepted:
+            self._start_over(math.inf)
+            self._accepted_at = now
+        if best.iris:
+            self._seen_at = now
+        if now - self._accepted_at < _THANKS_FOR:
+            return PromptCode.THANK_YOU
+        if best.iris:
+            self._arrived_at = min(self._arrived_at, now)
+            if now - self._arrived_at >= _HELP_AFTER:
+                return PromptCode.ASK_FOR_HELP
+        if _is_usable(best):
+            self._waiting_since = min(self._waiting_since, now)
+        scheduled = [code for after, code in _WAITING if now - self._waiting_since >= after]
+        has_obeyed = (
+            best.reason in _SHUT
+            and self._last_told in scheduled[-1:]
+            and (told_to_close or self._last_told is PromptCode.STEP_AWAY)
+        )
+        return scheduled[-1] if _is_usable(best) or has_obeyed else prompt_for(best.reason).code
+
+
+def _is_usable(decision: Decision) -> bool:
+    return decision.reason is None or decision.reason in NEUTRAL

@@ -1,21 +1,18 @@
 """From one frame's analysis to its decision."""
 
-import time
-
-from appliance.analysis.findings import Analysis, milliseconds_since
+from appliance.analysis.findings import Analysis
 from appliance.decision.prompts import prompt_for
 from appliance.model.model import Model
-from appliance.wire.decision import Decision, Reason, Timings, Verdict
+from appliance.wire.decision import Decision, Timings, Verdict
 from appliance.wire.frame import Frame
 
 
-def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None = None) -> Decision:
-    """The decision has no presentation yet, and is not accepted. `started` is a `perf_counter` time."""
-    verdict, reason = Verdict.UNDECIDED, analysis.reason or unfitted(model, frame)
+def decide(model: Model, frame: Frame, analysis: Analysis) -> Decision:
+    """The decision has no presentation yet, and is not accepted."""
+    verdict, reason = Verdict.UNDECIDED, analysis.reason or model.unfitted_for(frame)
     if reason is None and analysis.score is not None:
         verdict = Verdict.BONA_FIDE if analysis.score < 0.5 else Verdict.ATTACK
     found = analysis.boundaries
-    total = started and milliseconds_since(started)
     return Decision(
         source=frame.source,
         sequence=frame.sequence,
@@ -30,8 +27,7 @@ def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None
         quality=analysis.quality,
         prompt=prompt_for(reason),
         model=model.id,
-        latency_ms=round(1000 * (time.monotonic() - frame.sent_at), 3),
-        timings_ms=Timings(**analysis.timings, total=total),
+        timings_ms=Timings(**analysis.timings),
         run=frame.run,
         live=frame.live,
         requested=frame.requested,
@@ -40,11 +36,3 @@ def decide(model: Model, frame: Frame, analysis: Analysis, started: float | None
         path=frame.path,
         detail=analysis.detail,
     )
-
-
-def unfitted(model: Model, frame: Frame) -> Reason | None:
-    if model.fitted_on is None:
-        return Reason.NOT_COMMISSIONED
-    if frame.live and not model.fitted_on.covers((frame.width, frame.height), frame.camera):
-        return Reason.CAMERA_CHANGED
-    return None

@@ -11,10 +11,11 @@ from msgspec import Struct
 from appliance.analysis.analyser import Analyser
 from appliance.datasets.lists import Entry
 from appliance.datasets.splits import UNNAMED
-from appliance.decision.session import Session
 from appliance.errors import IrispadError
 from appliance.sources.source import Source
+from appliance.streams import StreamJudge
 from appliance.wire.decision import Reason
+from appliance.wire.events import Event, PresentationEnded
 
 Wait = float | None  # seconds from the first sight of an iris to the first accepted frame, if there was one
 
@@ -73,19 +74,17 @@ class Door(Struct, frozen=True, kw_only=True):
         return {name: each.cells for name, each in named.items() if each}
 
 
-def waits_in(entry: Entry, analyser: Analyser) -> list[Wait]:
-    """One for each presentation. A file that never shows an iris is one that was not accepted."""
-    source = Source("file", iter(()))
-    sessions: dict[str, Session] = defaultdict(lambda: Session(analyser))
-    began: dict[tuple[str, int], float] = {}
-    waits: dict[tuple[str, int], float] = {}
-    for frame in map(source.frame, entry.pictures()):
-        decision = sessions[frame.source].judge(frame)
+def presentations_in(entry: Entry, analyser: Analyser) -> list[PresentationEnded]:
+    """As `irispad run` would judge the file."""
+    events: list[Event] = []
+    for _, decision in StreamJudge(analyser, on_event=events.append).replay(
+        Source("file", iter(entry.pictures()))
+    ):
         if decision.reason is Reason.ERROR:  # it must not count as an attack stopped
             raise IrispadError(f"cannot judge {entry.path}: {decision.detail}")
-        if decision.presentation:
-            key = frame.source, decision.presentation.id
-            began[key] = min(began.get(key, math.inf), frame.stream_time)  # a restart sets the clock back
-            if decision.accepted:
-                waits.setdefault(key, round(frame.stream_time - began[key], 3))
-    return [waits.get(key) for key in began] or [None]
+    return [event for event in events if isinstance(event, PresentationEnded)]
+
+
+def waits_in(entry: Entry, analyser: Analyser) -> list[Wait]:
+    """One for each presentation. A file that never shows an iris is one that was not accepted."""
+    return [each.wait for each in presentations_in(entry, analyser)] or [None]

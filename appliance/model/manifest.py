@@ -119,6 +119,9 @@ class PresentationRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     request_gap: float = 0.5
     empty_view: float = 2.0  # the seconds that end a presentation
 
+    def longest_gap(self, requested: bool) -> float:
+        return self.request_gap if requested else self.camera_gap
+
 
 class Manifest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: int

@@ -16,6 +16,8 @@ from appliance.model.fitted_on import FittedOn
 from appliance.model.manifest import EdgeLocatorSpec, ExtractorSpec, LocatorSpec, PresentationRule
 from appliance.model.quality_limits import QualityLimits
 from appliance.runtime.runner import Precision
+from appliance.wire.decision import Reason
+from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
 
 
@@ -67,6 +69,14 @@ class Model:
 
     def needing_life(self, needs_life: bool) -> "Model":
         return replace(self, presentation=structs.replace(self.presentation, needs_life=needs_life))
+
+    def unfitted_for(self, frame: Frame) -> Reason | None:
+        """Why it may pass no eye in this frame."""
+        if self.fitted_on is None:
+            return Reason.NOT_COMMISSIONED
+        if frame.live and not self.fitted_on.covers((frame.width, frame.height), frame.camera):
+            return Reason.CAMERA_CHANGED
+        return None
 
     @property
     def networks(self) -> dict[str, bytes]:

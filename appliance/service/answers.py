@@ -15,8 +15,8 @@ from appliance.service.health import Health, unfitted
 from appliance.service.inbox import Roster
 from appliance.service.reporter import Reporter
 from appliance.service.systemd import Watchdog
-from appliance.wire.decision import Judged, Reason
-from appliance.wire.frame import Frame
+from appliance.wire.decision import Judged
+from appliance.wire.frame import REQUEST_RUN, Frame
 from appliance.wire.messages import CheckRequest, ReloadRequest, Reply, UnlockRequest, decode, kind_of
 
 log = structlog.get_logger()
@@ -48,10 +48,14 @@ class Answers:
                 return self._reload(decode(data, ReloadRequest))
             if kind == "unlock":
                 return self._unlock(decode(data, UnlockRequest))
-            return self._check(decode(data, CheckRequest))
+            request = decode(data, CheckRequest)
         except IrispadError as error:
             self._reporter.complain("malformed", detail=str(error))
             return Reply(id=None, error=str(error))
+        try:
+            return self._check(request)
+        except IrispadError as error:  # the door can remember no more groups
+            return Reply(id=request.id, error=str(error))
 
     def _check(self, request: CheckRequest) -> Reply:
         now, source = time.monotonic(), request.source
@@ -60,14 +64,14 @@ class Answers:
             source=source or "request",
             group=request.group if source else None,
             requested=True,
-            run="request",
+            run=REQUEST_RUN,
             sequence=request.id,
             live=source is not None,  # it may open a door, so its size must be one that was fitted
             stream_time=request.sent_at,
             sent_at=request.sent_at,
         )
         if not self._asked_at.get(source or "", 0) <= request.sent_at <= now <= request.deadline:
-            decision = self._detector.refuse(frame, Reason.STALE)
+            decision = self._detector.judge(frame, stale=True)
         elif source is None:
             decision = self._detector.judge_alone(frame, request.boundaries)
         elif self._askers.admit(source, now):
@@ -83,8 +87,8 @@ class Answers:
     def _unlock(self, request: UnlockRequest) -> Reply:
         if not time.monotonic() <= request.deadline:
             return Reply(id=request.id, error="the request came too late")
-        lifted = self._detector.unlock(request.group)
-        log.info("unlocked by an operator", asked=request.group, groups=lifted)
+        if lifted := self._detector.unlock(request.group):
+            log.info("unlocked by an operator", asked=request.group, groups=lifted)
         return Reply(id=request.id, unlocked=lifted)
 
     def _reload(self, request: ReloadRequest) -> Reply:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
 from pathlib import Path
 from queue import Empty, Full, Queue
 from threading import Thread
@@ -16,13 +16,13 @@ from msgspec import Meta, Struct
 
 from appliance.core import places
 from appliance.core.limits import MAX_SOURCES
-from appliance.decision.presentation import Evidence
+from appliance.decision.trust import suspicion_after
 from appliance.errors import IrispadError
 from appliance.model.manifest import PresentationRule
-from appliance.service.audit import Key
 from appliance.sources.recordings import SUFFIX, Recorder
 from appliance.wire.decision import Judged, Verdict
 from appliance.wire.sockets import QUEUE_BYTES
+from appliance.wire.source_id import SourceId
 
 _OURS = f"attack-*Z-????????{SUFFIX}"
 _OVERHEAD = 4096  # bytes for each frame, beside its pixels
@@ -56,7 +56,7 @@ class AttackRecordings:
     def __init__(self, settings: EvidenceSettings, rule: Callable[[], PresentationRule]) -> None:
         self._settings, self._rule = settings, rule
         self._folder = Path(settings.folder or places.state() / "evidence").absolute()
-        self._reels: dict[Key, _Reel] = {}
+        self._reels: dict[SourceId, _Reel] = {}
         self._queue: Queue[tuple[list[Judged], Written] | None] = Queue(_QUEUED)
         self._thread = Thread(target=self._work, daemon=True)
         self.trouble: str | None = None
@@ -71,7 +71,7 @@ class AttackRecordings:
         decision, frame = judged.decision, judged.frame
         if decision.presentation is None:
             return
-        reel = self._reels.setdefault((decision.source, decision.live, decision.requested), _Reel())
+        reel = self._reels.setdefault(SourceId.of(decision), _Reel())
         recent = reel.recent
         if decision.presentation.accepts(decision.verdict):
             recent.clear()
@@ -90,7 +90,7 @@ class AttackRecordings:
             if (mostly or not reel.kept) and self._convicts(frames):
                 reel.kept = frames
 
-    def end(self, key: Key, written: Written) -> None:
+    def end(self, key: SourceId, written: Written) -> None:
         """The presentation is over. `written` hears of its file once that is whole, or of none."""
         if frames := self._reels.pop(key, _Reel()).kept:
             with suppress(Full):
@@ -100,9 +100,11 @@ class AttackRecordings:
         written(None)
 
     def _convicts(self, frames: list[Judged]) -> bool:
-        evidence = Evidence(self._rule())
-        presentations = (evidence.add(each.decision, each.frame.stream_time) for each in frames)
-        return any(each and each.verdict is Verdict.ATTACK for each in presentations)
+        rule = self._rule()
+        levels = accumulate(
+            frames, lambda level, each: suspicion_after(level, each.decision.verdict, rule), initial=0.0
+        )
+        return max(levels) >= rule.suspicion_needed
 
     def _work(self) -> None:
         self._attempt([])

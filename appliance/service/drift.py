@@ -9,9 +9,9 @@ import numpy as np
 
 from appliance.core.limits import MAX_SOURCES
 from appliance.model.typical import Typical
-from appliance.service.audit import Key
 from appliance.wire.decision import Decision, Quality, Reason
 from appliance.wire.messages import Change, DriftStatus
+from appliance.wire.source_id import SourceId
 
 WINDOW = 18  # presentations
 
@@ -78,12 +78,12 @@ class _Source:
 class Drift:
     def __init__(self, site: Sequence[Typical]) -> None:
         self.site = site
-        self._sources: dict[Key, _Source] = {}  # in order of last use
+        self._sources: dict[SourceId, _Source] = {}  # in order of last use
 
     def add(self, decision: Decision) -> None:
         if not (self.site and decision.presentation and decision.quality):
             return
-        key = (decision.source, decision.live, decision.requested)
+        key = SourceId.of(decision)
         source = self._sources[key] = self._sources.pop(key) if key in self._sources else _Source()
         if len(self._sources) > 4 * MAX_SOURCES:
             del self._sources[next(iter(self._sources))]
@@ -92,7 +92,7 @@ class Drift:
         elif decision.reason not in (Reason.NO_IRIS, Reason.BAD_BOUNDARIES):
             source.refused.append(decision.quality)
 
-    def end(self, key: Key, now: float) -> None:
+    def end(self, key: SourceId, now: float) -> None:
         """Commissioning saw usable frames alone, so the others count only where there is none."""
         if not (source := self._sources.get(key)):
             return
@@ -113,7 +113,7 @@ class Drift:
                 needed=WINDOW,
                 changes=source.changes,
             )
-            for (name, live, requested), source in self._sources.items()
+            for (name, requested, live), source in self._sources.items()
             if source.presentations and (live or now - source.ended_at < _REPLAY_KEPT)
         ]
 

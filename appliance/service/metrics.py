@@ -10,9 +10,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoM
 
 from appliance.errors import IrispadError
 from appliance.model.typical import Typical
-from appliance.service.audit import AuditedPresentation
 from appliance.service.inbox import DROP_CAUSES
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
+from appliance.wire.events import Event, LockBegan, Outcome, PresentationEnded
 from appliance.wire.messages import Status
 
 _BUCKETS = (0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.033, 0.066, 0.125, 0.25, 1.0)
@@ -34,6 +34,19 @@ class Metrics:
         self._presentations = Counter(
             "irispad_presentations", "Presentations that ended", ["verdict"], registry=registry
         )
+        self._outcomes = Counter("irispad_outcomes", "How they ended", ["outcome"], registry=registry)
+        self._causes = Counter(
+            "irispad_refusals", "Why they were refused", ["outcome", "cause"], registry=registry
+        )
+        self._dropped = Counter(
+            "irispad_presentation_frames_dropped", "Frames that they missed", ["outcome"], registry=registry
+        )
+        self._waits = Histogram(
+            "irispad_wait_seconds",
+            "Time until a presentation was accepted",
+            buckets=_WAITS,
+            registry=registry,
+        )
         self._stages = Histogram(
             "irispad_stage_seconds", "Time for a frame", ["stage"], buckets=_BUCKETS, registry=registry
         )
@@ -46,6 +59,8 @@ class Metrics:
             self._presentations.labels(verdict)
             for reason in Reason if verdict is Verdict.UNDECIDED else [""]:
                 self._verdicts.labels(verdict, reason)
+        for outcome in Outcome:
+            self._outcomes.labels(outcome)
         for stage in (*Timings.__struct_fields__, "latency"):
             self._stages.labels(stage)
         ProcessCollector(registry=registry)
@@ -58,13 +73,18 @@ class Metrics:
             if milliseconds is not None and milliseconds >= 0:
                 self._stages.labels(stage).observe(milliseconds / 1000)
 
-    def ended(self, entry: AuditedPresentation) -> None:
-        self._presentations.labels(entry.verdict).inc()
-        if entry.life_after is not None:
-            self._life.observe(entry.life_after)
-
-    def locked(self) -> None:
-        self._locks.inc()
+    def happened(self, event: Event) -> None:
+        if isinstance(event, LockBegan):
+            self._locks.inc()
+        elif isinstance(event, PresentationEnded):
+            self._presentations.labels(event.verdict).inc()
+            self._outcomes.labels(event.outcome).inc()
+            self._dropped.labels(event.outcome).inc(event.dropped)
+            if event.cause:
+                self._causes.labels(event.outcome, event.cause).inc()
+            for histogram, seconds in ((self._life, event.life_after), (self._waits, event.wait)):
+                if seconds is not None:
+                    histogram.observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
         if (status := self.status) is None:

@@ -7,12 +7,14 @@ import tempfile
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 
 from appliance.errors import IrispadError
 from appliance.service.process import SUPERVISED
 from appliance.wire.decision import Decision
-from appliance.wire.messages import Status, decode
-from appliance.wire.sockets import DECISION, REQUEST_DECISION, STATUS, RunDir, Subscription
+from appliance.wire.events import Event
+from appliance.wire.messages import Status, decode, decode_event
+from appliance.wire.sockets import DECISION, EVENT, REQUEST_DECISION, STATUS, RunDir, Subscription
 
 _RESULTS_QUEUED = 10_000
 _GRACE = 3.0
@@ -25,26 +27,28 @@ class ChildFailedError(IrispadError):
 
 
 @contextmanager
-def listening(run_dir: RunDir) -> Iterator[Iterator[Decision | Status | None]]:
+def listening(run_dir: RunDir) -> Iterator[Iterator[Decision | Event | Status | None]]:
     """Everything that the worker says without pixels, and None five times a second while it is silent."""
 
-    def messages() -> Iterator[Decision | Status | None]:
+    def messages() -> Iterator[Decision | Event | Status | None]:
         while True:
             match results.receive(0.2):
+                case (topic, data) if topic == EVENT:
+                    yield decode_event(data)
                 case (topic, data):
                     yield decode(data, Status) if topic == STATUS else decode(data, Decision)
                 case None:
                     yield None
 
     with closing(
-        Subscription(run_dir, DECISION, REQUEST_DECISION, STATUS, capacity=_RESULTS_QUEUED)
+        Subscription(run_dir, DECISION, EVENT, REQUEST_DECISION, STATUS, capacity=_RESULTS_QUEUED)
     ) as results:
         yield messages()
 
 
 def run_pipeline(
     capture_arguments: Sequence[str], worker_arguments: Sequence[str]
-) -> Generator[Decision | Status, None, None]:
+) -> Generator[Decision | Event | Status, None, None]:
     """Ends after the source's last frame. Closing it stops both processes."""
     with ExitStack() as stack:
         run_dir = RunDir.find(stack.enter_context(tempfile.TemporaryDirectory(prefix="irispad-")))
@@ -67,6 +71,9 @@ def run_pipeline(
                 and message.sent_at > ended_at
                 and not message.waiting
             ):
+                worker.terminate()  # which ends the last presentations
+                worker.wait(_GRACE)
+                yield from iter(partial(next, messages), None)
                 if capture.returncode:
                     raise _failure("capture", capture.returncode)
                 return

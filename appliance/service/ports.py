@@ -1,18 +1,18 @@
 """The worker's ends of its three sockets."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
 
 import zmq
 
 from appliance.core.files import try_lock
 from appliance.errors import IrispadError
 from appliance.service.results import Results
-from appliance.wire.sockets import Endpoint, RunDir, Socket, new_socket
+from appliance.wire.sockets import Endpoint, RunDir, Socket, capacity_for, new_socket
 
 _FRAMES_QUEUED = 8
+_RESULTS_QUEUED = 32
 _REQUESTS_QUEUED = 2
 _FAREWELL_MS = 200  # for the last `undecided` to get out
 
@@ -30,7 +30,8 @@ class Ports:
 
 
 @contextmanager
-def bound(run_dir: RunDir) -> Iterator[Ports]:
+def bound(run_dir: RunDir, pixels: int) -> Iterator[Ports]:
+    """`pixels` is the size of the frames to expect. ZeroMQ cannot safely shorten a queue that is in use."""
     with ExitStack() as stack:
         # A second bind would silently take the sockets over.
         lock = stack.enter_context((run_dir.path / "worker.lock").open("w"))
@@ -53,7 +54,9 @@ def bound(run_dir: RunDir) -> Iterator[Ports]:
                 ) from error
             return socket
 
-        results = stack.enter_context(closing(Results(partial(bind, zmq.XPUB, "results"))))
+        results = Results(
+            stack.enter_context(bind(zmq.XPUB, "results", capacity_for(pixels, _RESULTS_QUEUED)))
+        )
         requests = stack.enter_context(bind(zmq.ROUTER, "requests", _REQUESTS_QUEUED))
         frames = stack.enter_context(bind(zmq.SUB, "frames", _FRAMES_QUEUED))
         frames.subscribe(b"")

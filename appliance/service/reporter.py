@@ -1,22 +1,22 @@
-"""Everything that the worker says about its work: the log, the audit, the metrics and systemd's status."""
+"""Everything that the worker says about its work: the log, the metrics and systemd's status."""
 
-import math
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import structlog
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from appliance.core.files import text_of
 from appliance.detector import Detector
 from appliance.service.attack_recordings import AttackRecordings
-from appliance.service.audit import Audit, AuditedPresentation
 from appliance.service.drift import Drift
 from appliance.service.process import supervised
 from appliance.service.systemd import notify
 from appliance.wire.decision import Judged, Reason
-from appliance.wire.messages import LockStatus, Status
+from appliance.wire.events import AttackBegan, Event, LockBegan, LockEnded, PresentationEnded
+from appliance.wire.messages import Status
+from appliance.wire.source_id import SourceId
 
 if TYPE_CHECKING:
     from appliance.service.metrics import Metrics
@@ -29,9 +29,8 @@ _COMPLAIN_EVERY = 5.0
 class Reporter:
     def __init__(self, metrics: "Metrics | None", recordings: AttackRecordings | None = None) -> None:
         self._metrics, self._recordings = metrics, recordings
-        self._audit, self.drift = Audit(self._ended), Drift(())
+        self.drift = Drift(())
         self._complained: dict[str, float] = {}
-        self._locks: dict[tuple[str, bool, bool], LockStatus] = {}
         self._troubles: set[str] = set()
 
     @property
@@ -55,7 +54,6 @@ class Reporter:
 
     def decided(self, judged: Judged) -> None:
         decision = judged.decision
-        self._audit.add(decision, time.monotonic())
         self.drift.add(decision)
         if self._recordings:
             self._recordings.add(judged)
@@ -64,9 +62,20 @@ class Reporter:
         if decision.reason is Reason.ERROR:
             self.complain("cannot judge", source=decision.source, detail=decision.detail)
 
+    def happened(self, event: Event) -> None:
+        match event:
+            case PresentationEnded():
+                self._ended(event)
+            case AttackBegan():
+                log.info("attack began", **asdict(event))
+            case LockBegan():
+                log.warning("locked", **asdict(event))
+            case LockEnded():
+                log.info("lock ended", **asdict(event))
+        if self._metrics:
+            self._metrics.happened(event)
+
     def beat(self, status: Status) -> None:
-        self._audit.expire(status.sent_at)
-        self._report_locks(status.locks)
         for trouble in set(status.troubles) - self._troubles:
             log.warning("cannot write", detail=trouble)
         self._troubles = set(status.troubles)
@@ -74,7 +83,6 @@ class Reporter:
             self._metrics.status = status
 
     def stopped(self, status: Status) -> None:
-        self._audit.expire(math.inf)
         log.info("stopped", decided=status.decided, dropped=status.dropped, lost=status.lost)
 
     def complain(self, event: str, **details: object) -> None:
@@ -83,25 +91,12 @@ class Reporter:
             self._complained[event] = time.monotonic() + _COMPLAIN_EVERY
             log.warning(event, **details)
 
-    def _report_locks(self, locks: list[LockStatus]) -> None:
-        before, self._locks = self._locks, {(each.group, each.requested, each.live): each for each in locks}
-        for key, lock in before.items():
-            if key not in self._locks:
-                log.info("lock ended", group=lock.group, requested=lock.requested, live=lock.live)
-        for key, lock in self._locks.items():
-            if key not in before or before[key].count != lock.count:
-                log.warning("locked", **asdict(lock))
-                if self._metrics:
-                    self._metrics.locked()
-
-    def _ended(self, entry: AuditedPresentation) -> None:
+    def _ended(self, event: PresentationEnded) -> None:
         def write_line(recording: Path | None) -> None:
-            log.info("presentation", **asdict(replace(entry, recording=recording and text_of(recording))))
+            log.info("presentation", **asdict(event), recording=recording and text_of(recording))
 
-        self.drift.end(key := (entry.source, entry.live, entry.requested), time.monotonic())
+        self.drift.end(SourceId.of(event), time.monotonic())
         if self._recordings:
-            self._recordings.end(key, write_line)
+            self._recordings.end(SourceId.of(event), write_line)
         else:
             write_line(None)
-        if self._metrics:
-            self._metrics.ended(entry)

@@ -14,13 +14,14 @@ from appliance.errors import IrispadError
 from appliance.service.answers import Answers
 from appliance.service.health import Health
 from appliance.service.inbox import Inbox
-from appliance.service.memory import Keeper
 from appliance.service.ports import Ports
 from appliance.service.process import Stop
 from appliance.service.reporter import Reporter
 from appliance.service.scheduler import Scheduler
+from appliance.service.state_store import StateStore
 from appliance.service.systemd import Watchdog
-from appliance.wire.decision import Decision, Judged, Reason
+from appliance.wire.decision import Decision, Judged
+from appliance.wire.events import Event
 from appliance.wire.frame import Frame
 from appliance.wire.messages import (
     FaultReport,
@@ -29,7 +30,7 @@ from appliance.wire.messages import (
     encode,
     kind_of,
 )
-from appliance.wire.sockets import STATUS
+from appliance.wire.sockets import EVENT, STATUS
 
 _REQUESTS: Final = None  # in the scheduler they are one source, with no name
 _DRAINED_AT_ONCE = 256  # so that a flood cannot keep the worker from judging
@@ -46,18 +47,20 @@ class Worker:
         detector: Detector,
         ports: Ports,
         reporter: Reporter,
-        keeper: Keeper,
+        store: StateStore,
         starts_with: Callable[[], Path],
         max_age: float,
     ) -> None:
         self._detector, self._ports, self._reporter = detector, ports, reporter
         self._starts_with, self._max_age = starts_with, max_age
-        self._keeper, self._health, self._watchdog = keeper, Health(), Watchdog()
+        self._store, self._health, self._watchdog = store, Health(), Watchdog()
         self._inbox = Inbox(self._health.forget)
         self._answers = Answers(
             detector, self._health, reporter, self._watchdog, starts_with, partial(self._announce, asked=True)
         )
         self._scheduler: Scheduler[str | None] = Scheduler()
+        self._events: list[Event] = []
+        detector.on_event = self._events.append
         self._decided = 0
         self._drained_at = self._listened_at = time.monotonic()
 
@@ -75,6 +78,8 @@ class Worker:
             poller.poll(0 if self._inbox else int(1000 * _STATUS_EVERY / 2))
             self._drain()
             self._serve_one()
+        self._detector.door.end_presentations()
+        self._report_events()
         self._reporter.stopped(self._status())
         if self._detector.analyser.failure:
             raise self._detector.analyser.failure
@@ -98,15 +103,15 @@ class Worker:
     def _beat(self) -> None:
         self._ports.check_reachable()
         self._listen()
-        self._detector.guard.expire()
-        self._keeper.save()
+        self._detector.door.idle(time.monotonic())
+        self._report_events()
         self._reporter.beat(status := self._status())  # first, so that the metrics never lag the status
         self._ports.results.publish(STATUS, status)
 
     def _listen(self) -> None:
-        """A hang, a reload or a stop signal shows as a long time since the last call."""
+        """A long time since the last call was downtime: a hang, a reload or a stop signal."""
         before, self._listened_at = self._listened_at, time.monotonic()
-        self._detector.guard.excuse(self._listened_at - before)
+        self._detector.door.was_down(self._listened_at - before, self._listened_at)
 
     def _drain(self) -> None:
         self._listen()
@@ -137,17 +142,31 @@ class Worker:
             except IrispadError as error:
                 self._reporter.complain(self._inbox.refuse("malformed"), detail=str(error))
 
-    def _decide(self, frame: Frame) -> Decision:
-        fresh = 0 <= time.monotonic() - frame.sent_at <= self._max_age
-        decision = self._detector.judge(frame) if fresh else self._detector.refuse(frame, Reason.STALE)
+    def _decide(self, frame: Frame) -> Decision | None:
+        is_fresh = 0 <= time.monotonic() - frame.sent_at <= self._max_age
+        try:
+            decision = self._detector.judge(frame, stale=not is_fresh)
+        except IrispadError as error:  # the door can remember no more groups
+            self._inbox.dropped["too_many_sources"] += 1
+            self._reporter.complain("too_many_sources", detail=str(error))
+            return None
         self._decided += 1
         self._announce(Judged(decision, frame), asked=False)
         return decision
 
     def _announce(self, judged: Judged, asked: bool) -> None:
-        self._keeper.save()
+        self._report_events()
         self._ports.results.publish_judged(judged, asked)
         self._reporter.decided(judged)
+
+    def _report_events(self) -> None:
+        """The door's state is saved first, so that nobody hears of an attack that a restart would forget."""
+        self._detector.pass_events_on()
+        self._store.save()
+        for event in self._events:
+            self._reporter.happened(event)
+            self._ports.results.publish(EVENT, event)
+        self._events.clear()
 
     def _status(self) -> Status:
         model, now = self._detector.model, time.monotonic()
@@ -165,8 +184,8 @@ class Worker:
             lost=min(self._inbox.lost, 2**53),
             sources=self._health.statuses(now),
             requests=self._answers.checks,
-            locks=self._detector.guard.locks(),
+            locks=self._detector.door.locks(now),
             has_baseline=bool(self._reporter.drift.site),
             drift=self._reporter.drift.statuses(now),
-            troubles=[text_of(each) for each in (self._keeper.trouble, self._reporter.trouble) if each],
+            troubles=[text_of(each) for each in (self._store.trouble, self._reporter.trouble) if each],
         )

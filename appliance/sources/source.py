@@ -74,4 +74,5 @@ class Source:
             group=group,
             requested=bool(picture.recorded and picture.recorded.requested),
             path=picture.path,
+            light=picture.recorded.light if picture.recorded else None,
         )

@@ -132,6 +132,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     presentation: Presentation | None = None
     accepted: bool = False
     prompt: Prompt | None = None  # for the person at the door, unless it is accepted
+    light: bool = False  # whether the light of this source's group should be on now
     locked_for: float | None = None  # seconds
     model: str
     latency_ms: float | None = None
@@ -143,7 +144,7 @@ class Decision(Struct, frozen=True, kw_only=True):
     sent_at: float | None = None
     path: str | None = None
     eye: Eye | None = None  # as an ISO record labels it
-    detail: str | None = None  # the cause, for `unreadable` and `error`
+    detail: str | None = None  # the cause, for `unreadable`, `error` and an impossible time
 
     @property
     def boundaries(self) -> Boundaries | None:

@@ -6,13 +6,14 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from appliance.core.arrays import Image
-from appliance.core.limits import MAX_NAME, MAX_PIXELS, MAX_SIDE
+from appliance.core.limits import MAX_NAME, MAX_PIXELS, MAX_SECONDS, MAX_SIDE
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
-Seconds = Annotated[float, Meta(ge=0, le=1e12)]
+Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
 
 SIMULATOR = "irispad simulator"  # the `camera` of every simulated picture, in a stream or in a file
+REQUEST_RUN = "request"  # the `run` of every frame that a program asks about
 
 _P = TypeVar("_P", bound="Pixels")
 
@@ -64,3 +65,4 @@ class Frame(Pixels, frozen=True, kw_only=True):
     group: Name | None = None  # the sources of a group see one person
     requested: bool = False  # it came when a program chose to ask, and not at a camera's pace
     path: Annotated[str, Meta(max_length=16384)] | None = None  # of a still that came from a folder
+    light: bool | None = None  # in the replay of a recording: what the door decided about its light

@@ -1,12 +1,13 @@
 """Requests, replies and the worker's status, and how every message becomes bytes."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from appliance.errors import IrispadError
 from appliance.wire.decision import Decision
+from appliance.wire.events import Event
 from appliance.wire.frame import Count, Name, Pixels, Seconds
 from appliance.wire.geometry import Boundaries
 from appliance.wire.str_enum import StrEnum
@@ -139,11 +140,19 @@ def kind_of(data: bytes | memoryview) -> str | None:
         return None
 
 
+def decode_event(data: bytes) -> Event:
+    return _decode(data, Event, "event")
+
+
 def decode(data: bytes | memoryview, kind: type[_Message]) -> _Message:
+    return _decode(data, kind, kind.__name__)
+
+
+def _decode(data: bytes | memoryview, kind: Any, name: str) -> Any:
     try:
         version, body = msgspec.msgpack.decode(data, type=tuple[int, msgspec.Raw])
         if version != VERSION:
             raise IrispadError(f"a message has version {version}, and this irispad speaks version {VERSION}")
         return msgspec.msgpack.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise IrispadError(f"malformed {kind.__name__} message: {str(error)[:200]}") from error
+        raise IrispadError(f"malformed {name} message: {str(error)[:200]}") from error

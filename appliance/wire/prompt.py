@@ -12,11 +12,13 @@ class PromptCode(StrEnum):
     OPEN_EYE = "open_eye"
     AVOID_GLARE = "avoid_glare"
     HOLD_STILL = "hold_still"
-    BLINK = "blink"
+    BLINK = "blink"  # no longer given, but stored recordings have it
+    CLOSE_EYES = "close_eyes"
     LOOK_NEAR_THEN_FAR = "look_near_then_far"
     STEP_AWAY = "step_away"
     WAIT = "wait"
     ASK_FOR_HELP = "ask_for_help"
+    THANK_YOU = "thank_you"
 
 
 class Prompt(Struct, frozen=True):
@@ -36,10 +38,11 @@ PROMPTS = {
         PromptCode.OPEN_EYE: "Open your eye wide",
         PromptCode.AVOID_GLARE: "Tilt your head a little, or take off your glasses",
         PromptCode.HOLD_STILL: "Hold still",
-        PromptCode.BLINK: "Blink",
+        PromptCode.CLOSE_EYES: "Close your eyes for a moment, then open them",
         PromptCode.LOOK_NEAR_THEN_FAR: "Look near, then far",
         PromptCode.STEP_AWAY: "Step away for a moment, then try again",
         PromptCode.WAIT: "Please wait, or ask for help",
         PromptCode.ASK_FOR_HELP: "Please ask for help",
+        PromptCode.THANK_YOU: "Thank you",
     }.items()
 }

@@ -18,7 +18,7 @@ from appliance.errors import IrispadError
 Socket = zmq.Socket[bytes]
 Endpoint = Literal["frames", "results", "requests"]
 
-DECISION, ACCEPTED, JUDGED, STATUS = b"decision", b"accepted", b"judged", b"status"
+DECISION, ACCEPTED, JUDGED, EVENT, STATUS = b"decision", b"accepted", b"judged", b"event", b"status"
 REQUEST_DECISION, REQUEST_JUDGED = b"request_decision", b"request_judged"
 
 QUEUE_BYTES = 100_000_000  # the most that a queue of pictures holds for one peer

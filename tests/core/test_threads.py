@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np  # noqa: F401  (it loads BLAS)
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -11,20 +9,8 @@ def blas_threads():
     return [each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]]
 
 
-def test_blas_has_one_thread_until_the_last_caller_leaves():
-    def another_caller():
-        with one_blas_thread:
-            return blas_threads()
-
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
-        with one_blas_thread:
-            assert (pool.submit(another_caller).result(), blas_threads()) == ([1], [1])
-        assert blas_threads() == [2]
-
-
-def test_the_next_call_lifts_a_limit_that_ctrl_c_left_behind():
+def test_blas_has_one_thread_only_for_the_block():
     with threadpool_limits(2, "blas"):
-        one_blas_thread.__enter__()
-        with one_blas_thread:
+        with one_blas_thread():
             assert blas_threads() == [1]
         assert blas_threads() == [2]

@@ -5,12 +5,12 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
+from appliance.service.audit import Audit
 
 from appliance.client import Client
 from appliance.decision import life
 from appliance.detector import Detector
 from appliance.model.folder import load_model
-from appliance.service.audit import Audit
 from appliance.service.metrics import Metrics
 from appliance.simulation.clips import volunteer
 from appliance.simulation.held import GRIPS, held

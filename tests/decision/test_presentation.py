@@ -4,10 +4,10 @@ from tools import measure_presentations as simulation
 
 
 def accepted(script, requested=False):
-    return list(simulation.accepted(script, requested))
+    return [each.sequence - 1 for each in simulation.decisions(script, requested) if each.accepted]
 
 
-@pytest.mark.parametrize("interruption", [".", "q", "|", " " * 9, "B"])
+@pytest.mark.parametrize("interruption", [".", "o", "|", " " * 9, "B"])
 def test_what_follows_an_interruption_inherits_nothing(interruption):
     assert accepted("b" * 6 + interruption + "b" * 5) == [5]
 
@@ -19,7 +19,7 @@ def test_dropped_repeated_and_stray_frames_do_not_shut_a_live_eye_out():
 
 
 @pytest.mark.parametrize(
-    "trick", ["." * 58, "|", "B", "q" * 100, "r" * 100, " " * 100 + ".", ("." * 50 + "a") * 3]
+    "trick", ["." * 58, "|", "B", "o" * 100, "r" * 100, " " * 100 + ".", ("." * 50 + "a") * 3]
 )
 def test_suspicion_survives(trick):
     assert accepted("aaa" + trick + "b" * 100) == []

@@ -8,22 +8,24 @@ from appliance.model.manifest import PresentationRule
 from appliance.service.attack_recordings import AttackRecordings, EvidenceSettings
 from appliance.sources.recordings import read_recording
 from appliance.wire.decision import Judged
-from tests.decision.door import FPS, Door
+from appliance.wire.source_id import SourceId
+from tests.decision.scripts import FPS
 from tests.service.rig import PATIENCE, PRINT
 from tests.support import frame
+from tools.scripted_door import ScriptedDoor
 
 
 @pytest.fixture
-def keep(model, tmp_path):
+def keep(tmp_path):
     """Returns the recording of one presentation, and any trouble."""
 
     def keep(script, **settings):
         chosen = EvidenceSettings(**{"seconds": 1, "folder": str(tmp_path)} | settings)
         recordings, written = AttackRecordings(chosen, PresentationRule), Queue()
-        for decision in Door(model).show(script):
+        for decision in ScriptedDoor().show(script):
             shown = replace(frame(PRINT, decision.sequence), stream_time=decision.sequence / FPS)
             recordings.add(Judged(decision, shown))
-        recordings.end(("left", True, False), written.put)
+        recordings.end(SourceId("left", requested=False, live=True), written.put)
         path = written.get(timeout=PATIENCE)
         recordings.close()
         return path, recordings.trouble

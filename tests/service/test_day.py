@@ -84,10 +84,10 @@ def test_a_day_at_the_door(run_dir, model_dir, tmp_path, cli, port, requested):
             assert 'irispad_presentations_total{verdict="attack"} 0.0' in metrics(day.rig, port)
             assert got_in(day.show(VISIT + GONE))
             partner = day.show("aaaa" + VISIT + GONE, "bbbb" + VISIT + GONE)
-            assert (got_in(partner), partner[10].verdict, partner[10].prompt.code) == (
+            assert (got_in(partner), partner[10].verdict, partner[10].presentation.verdict) == (
                 False,
                 "bona_fide",
-                "step_away",
+                "attack",
             )
             day.show(("aaa" + GONE) * 4, ("..." + GONE) * 4)
             locked = day.show(VISIT)
@@ -100,7 +100,7 @@ def test_a_day_at_the_door(run_dir, model_dir, tmp_path, cli, port, requested):
             if requested:
                 assert "door" in cli("unlock", "door")
             else:
-                day.numbers = itertools.count(next(day.numbers) + 30 * FPS)
+                day.show("." * 30 * FPS)
             assert got_in(day.show(VISIT))
             assert day.rig.status().locks == []
             assert "lock ended" in [line["event"] for line in day.rig.log()]

@@ -14,7 +14,7 @@ from tests.support import frame, irispad, json_lines, running
 NAME = 'door "1"\n\x1b[2J'
 
 
-def test_each_presentation_leaves_one_audit_line(rig, model):
+def test_each_presentation_leaves_one_line_in_the_log(rig, model):
     script = [LIVE] * 8 + [EMPTY] * 2 + [LIVE] + [EMPTY] * 9 + [PRINT] * 4
     for sequence, image in enumerate(script):
         rig.decide(frame(image, sequence, source=NAME, stream_time=sequence / 4))
@@ -24,14 +24,25 @@ def test_each_presentation_leaves_one_audit_line(rig, model):
             line["source"],
             line["presentation"],
             line["verdict"],
+            line["outcome"],
+            line["wait"],
             line["accepted"],
             line["frames"],
             line["model"],
         )
         for line in log
         if line["event"] == "presentation"
-    ] == [(NAME, 1, "bona_fide", 3, 9, model.id), (NAME, 2, "attack", 0, 4, model.id)]
+    ] == [
+        (NAME, 1, "bona_fide", "accepted", 1.25, 3, 9, model.id),
+        (NAME, 2, "attack", "attack", None, 0, 4, model.id),
+    ]
     assert len(str(log)) < 2000
+
+
+def test_an_unlock_that_lifts_nothing_is_not_logged(rig):
+    with Client() as client:
+        assert client.unlock("left", timeout=PATIENCE) == []
+    assert [line["event"] for line in rig.log()] == ["ready", "stopped"]
 
 
 def test_without_settings_the_worker_listens_on_no_port(rig):

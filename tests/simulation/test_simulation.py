@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from appliance.detector import Detector
-from appliance.iris.locate import locate
 from appliance.simulation import clips
 from appliance.simulation.attacks import RENDERERS
 from appliance.simulation.labelled import LabelledImage
@@ -45,9 +44,11 @@ def test_a_lens_covers_the_outer_iris_and_nothing_else(family):
     assert change[(radius < 0.15) | (radius > 1.5)].max() <= 1
 
 
-def test_the_door_shows_what_its_script_says():
-    for sequence, image in itertools.islice(enumerate(clips.door(0)), 1, 200, 4):
-        assert (locate(image) is None) == (clips.truth_at(sequence) in (clips.BLINK, clips.NOBODY))
+def test_the_door_shows_what_its_script_says(model):
+    with Detector(model) as detector:
+        for sequence, image in itertools.islice(enumerate(clips.door(0)), 1, 200, 4):
+            empty = clips.truth_at(sequence) in (clips.BLINK, clips.NOBODY)
+            assert (detector.judge(frame(image, sequence)).iris is None) == empty
 
 
 @pytest.mark.parametrize("scene", ["bona_fide", "textured_lens"])

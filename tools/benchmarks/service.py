@@ -22,6 +22,7 @@ from appliance.service.process import in_background
 from appliance.simulation.clutter import clutter
 from appliance.simulation.texture import to_grey
 from appliance.sources.source import Picture, Source
+from appliance.wire.events import Event
 from appliance.wire.messages import Status
 from appliance.wire.sockets import RunDir
 from tools.benchmarks.in_process import FPS, timed
@@ -35,7 +36,7 @@ class Feed(NamedTuple):
 @dataclass(frozen=True)
 class _Worker:
     run_dir: RunDir
-    messages: Iterator[Decision | Status | None]
+    messages: Iterator[Decision | Event | Status | None]
     process: psutil.Process
     ready_after: float
 

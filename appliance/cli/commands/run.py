@@ -20,6 +20,7 @@ from appliance.sources import recordings
 from appliance.sources.camera import is_camera
 from appliance.sources.source import Source, Unreadable
 from appliance.wire.decision import Decision, Reason
+from appliance.wire.events import Event
 
 
 def run(
@@ -64,11 +65,13 @@ def run(
         raise typer.Exit(2)
 
 
-def _every_frame(source: Source, detector: Detector, json: bool) -> Iterator[Decision]:
-    for picture in source.pictures:
-        if isinstance(picture, Unreadable):
-            if json:
-                complain(str(picture.error))
-            yield picture.decision(source.name, detector.model.id)
-        else:
-            yield replace(detector.judge(source.frame(picture)), eye=picture.eye)
+def _every_frame(source: Source, detector: Detector, json: bool) -> Iterator[Decision | Event]:
+    events: list[Event] = []
+    detector.on_event = events.append
+    for picture, decision in detector.replay(source):
+        yield from events
+        events.clear()
+        if isinstance(picture, Unreadable) and json:
+            complain(str(picture.error))
+        yield decision if isinstance(picture, Unreadable) else replace(decision, eye=picture.eye)
+    yield from events

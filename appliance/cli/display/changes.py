@@ -8,30 +8,27 @@ from appliance.cli.display.output import describe, out, print_json
 from appliance.core.terminal import err, plain
 from appliance.detector import Detector
 from appliance.sources.source import Picture, Source
-from appliance.wire.decision import Decision, Reason
+from appliance.wire.decision import Decision
 
 
 def show_changes(recording: Source, detector: Detector, as_json: bool) -> None:
     changes: Counter[tuple[str, str]] = Counter()
     frames = accepted_then = accepted_now = 0
-    for picture in recording.pictures:
+    for picture, now in detector.replay(recording):
         if not (isinstance(picture, Picture) and (then := picture.recorded)):
             continue
-        frame = recording.frame(picture)
-        # Staleness was the worker's doing, and would have been under any model.
-        now = detector.refuse(frame, then.reason) if then.reason is Reason.STALE else detector.judge(frame)
         frames, accepted_then, accepted_now = (
             frames + 1,
             accepted_then + then.accepted,
             accepted_now + now.accepted,
         )
-        if _outcome(then) == _outcome(now):
+        if _verdict(then) == _verdict(now):
             continue
-        changes[_outcome(then), _outcome(now)] += 1
+        changes[_verdict(then), _verdict(now)] += 1
         if as_json:
             print_json({"recorded": then, "decision": now})
         else:
-            where = f"{now.sequence:>6}  {plain(now.source)}  was {_outcome(then)}, now "
+            where = f"{now.sequence:>6}  {plain(now.source)}  was {_verdict(then)}, now "
             out.print(Text.assemble(where, describe(now)))
 
     console = err if as_json else out
@@ -43,5 +40,5 @@ def show_changes(recording: Source, detector: Detector, as_json: bool) -> None:
     console.print(f"Accepted: {accepted_then} frames then, {accepted_now} now")
 
 
-def _outcome(decision: Decision) -> str:
+def _verdict(decision: Decision) -> str:
     return str(decision.reason or decision.verdict)

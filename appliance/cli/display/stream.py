@@ -12,10 +12,11 @@ from rich.panel import Panel
 from rich.text import Text
 
 from appliance.cli.display.output import STYLES, describe, measurements, out, print_json
-from appliance.cli.display.tally import Tally
+from appliance.cli.display.tally import OUTCOME_STYLES, Tally
 from appliance.core.limits import MAX_SOURCES
 from appliance.core.terminal import err, plain
 from appliance.wire.decision import Decision, Reason, Verdict
+from appliance.wire.events import Event, PresentationEnded
 from appliance.wire.messages import Status
 
 _MARKS = {Verdict.BONA_FIDE: "+", Verdict.ATTACK: "x", Verdict.UNDECIDED: "."}
@@ -25,7 +26,9 @@ _SILENT_AFTER = 1.0
 Truth = Callable[[int], str]  # what the simulator shows in a frame, by its number
 
 
-def show(messages: Iterable[Decision | Status | None], as_json: bool, truth: Truth | None = None) -> Tally:
+def show(
+    messages: Iterable[Decision | Event | Status | None], as_json: bool, truth: Truth | None = None
+) -> Tally:
     """The summary is printed however the stream ends."""
     tally = Tally()
     panel = _Panel(tally)
@@ -41,7 +44,11 @@ def show(messages: Iterable[Decision | Status | None], as_json: bool, truth: Tru
                     for line in _news(tally.status, message):
                         (err if as_json else out).print(line, style="bold yellow")
                     tally.beat(message)
-                elif message:
+                elif isinstance(message, PresentationEnded):
+                    tally.end(message)
+                    if not as_json:
+                        out.print(_outcome_line(message))
+                elif isinstance(message, Decision):
                     actual = truth(message.sequence) if truth else None
                     tally.add(message, actual)
                     if as_json:
@@ -82,8 +89,20 @@ def _warnings(status: Status) -> set[str]:
 def _line(decision: Decision, truth: str | None) -> Text:
     where = f"truth {truth:<16}" if truth else plain(decision.path or decision.source)
     accepted = ("  ACCEPTED" if decision.accepted else "", "bold green")
+    light = ("  light on" if decision.light else "", "yellow")
     return Text.assemble(
-        f"{decision.sequence:>6}  {where}  ", describe(decision), accepted, _advice(decision)
+        f"{decision.sequence:>6}  {where}  ", describe(decision), accepted, light, _advice(decision)
+    )
+
+
+def _outcome_line(ended: PresentationEnded) -> Text:
+    wait = "" if ended.wait is None else f", accepted after {ended.wait:.2f} s"
+    dropped = f", {ended.dropped} frames dropped" if ended.dropped else ""
+    return Text.assemble(
+        f"{'':>6}  {plain(ended.source)}  presentation {ended.presentation} ended: ",
+        (ended.outcome, OUTCOME_STYLES[ended.outcome]),
+        f" ({plain(ended.cause)})" if ended.cause else "",
+        f"{wait}, in view for {ended.seconds:.1f} s{dropped}",
     )
 
 
@@ -96,7 +115,7 @@ def _advice(decision: Decision) -> str:
         and decision.presentation
         and decision.presentation.verdict is Verdict.ATTACK
     ):
-        return f"  an attack came before it, or beside it. {decision.prompt}"
+        return "  an attack came before it, or beside it"
     life = decision.presentation and decision.presentation.life
     waiting = decision.verdict is Verdict.BONA_FIDE and life and not life.shown
     return f"  no life shown yet. {decision.prompt.text}" if waiting and decision.prompt else ""
@@ -128,6 +147,7 @@ class _View:
             if presentation
             else "",
             f", life {presentation.life.progress:.0%}" if presentation and presentation.life else "",
+            ("  LIGHT ON" if decision.light else "", "bold yellow"),
         )
         trace = Text.assemble(*((_MARKS[verdict], STYLES[verdict]) for verdict in list(self.trace)))
         body = Group(describe(decision) + _advice(decision), door, Text(measurements(decision), "dim"), trace)
@@ -168,4 +188,4 @@ class _Panel:
 
 def _state(decision: Decision, truth: str | None) -> object:
     leaning, locked = (decision.score or 0) < 0.5, bool(decision.locked_for)
-    return decision.verdict, decision.reason, decision.accepted, leaning, locked, truth
+    return decision.verdict, decision.reason, decision.accepted, decision.light, leaning, locked, truth

@@ -11,9 +11,12 @@ from rich.text import Text
 from appliance.cli.display.output import STYLES, figures
 from appliance.core.terminal import plain
 from appliance.wire.decision import Decision, Reason, Timings, Verdict
+from appliance.wire.events import Outcome, PresentationEnded, advice_for
 from appliance.wire.messages import Status
 
 _TIMES_KEPT = 20_000  # a watch may run for months
+
+OUTCOME_STYLES = dict.fromkeys(Outcome, "yellow") | {Outcome.ACCEPTED: "green", Outcome.ATTACK: "red"}
 
 
 class Tally:
@@ -22,7 +25,9 @@ class Tally:
         self._first: Status | None = None
         self.reasons: Counter[Reason] = Counter()
         self._verdicts: Counter[Verdict] = Counter()
-        self._accepted = 0
+        self._accepted = self._missed = 0
+        self._outcomes: dict[Outcome, Counter[str | None]] = defaultdict(Counter)  # by cause
+        self._waits: deque[float] = deque(maxlen=_TIMES_KEPT)
         self._truths: dict[str, Counter[str]] = defaultdict(Counter)
         self._times: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_TIMES_KEPT))
 
@@ -39,6 +44,12 @@ class Tally:
         for stage, milliseconds in {**asdict(decision.timings_ms), "latency": decision.latency_ms}.items():
             if milliseconds is not None:
                 self._times[stage].append(milliseconds)
+
+    def end(self, ended: PresentationEnded) -> None:
+        self._outcomes[ended.outcome][ended.cause] += 1
+        self._missed += ended.dropped
+        if ended.wait is not None:
+            self._waits.append(ended.wait)
 
     @property
     def started(self) -> bool:
@@ -62,6 +73,8 @@ class Tally:
             yield Text.assemble(f"{self._verdicts[verdict]:>7}  ", (verdict, STYLES[verdict]))
         for reason, count in self.reasons.most_common():
             yield f"{count:>13}  {reason}: {reason.advice}"
+        if self._outcomes:
+            yield from self._presentations()
         if self._truths:
             columns = (*Verdict, "accepted")
             rows = {
@@ -74,3 +87,14 @@ class Tally:
                 stage: [f"{ms:.1f}" for ms in np.percentile(self._times[stage], [50, 99])] for stage in stages
             }
             yield from ("", figures("stage", ("median ms", "p99 ms"), rows))
+
+    def _presentations(self) -> Iterator[RenderableType]:
+        count = sum(causes.total() for causes in self._outcomes.values())
+        wait = f", median wait {np.median(self._waits):.2f} s" if self._waits else ""
+        missed = f", {self._missed} of their frames dropped" if self._missed else ""
+        yield Text(f"\n{count} presentation{'s' * (count != 1)} ended{wait}{missed}", "bold")
+        for outcome in filter(self._outcomes.get, Outcome):
+            yield Text.assemble(f"{self._outcomes[outcome].total():>7}  ", (outcome, OUTCOME_STYLES[outcome]))
+            for cause, number in self._outcomes[outcome].most_common():
+                if cause:
+                    yield f"{number:>13}  {cause}: {advice_for(cause)}"

@@ -66,7 +66,9 @@ function alarmLine({ tone, text, unlock }) {
   return line;
 }
 
-function presentationRow({ outcome, camera, seconds, ago }) {
+function presentationRow({ outcome, wait, dropped, camera, seconds, ago }) {
   const when = ago < 120 ? `${ago} s` : ago < 7200 ? `${Math.round(ago / 60)} min` : `${Math.round(ago / 3600)} h`;
-  return row(signal(element("span", ""), ...outcome), camera, `${seconds.toFixed(1)} s`, `${when} ago`);
+  const [tone, words] = outcome;
+  const details = (wait === null ? "" : ` after ${wait.toFixed(1)} s`) + (dropped ? ` (${dropped} dropped)` : "");
+  return row(signal(element("span", ""), tone, words + details), camera, `${seconds.toFixed(1)} s`, `${when} ago`);
 }

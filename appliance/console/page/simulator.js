@@ -9,6 +9,7 @@ const SCENES = {
   textured_lens: "A textured lens",
   artificial_eye: "An artificial eye",
   faithful_picture: "A faithful picture",
+  video: "A video of an eye",
   nobody: "Nobody",
 };
 

@@ -1,6 +1,7 @@
 """Keeps attacks and locks over a restart, so that a print does not get a new try when the worker does."""
 
 import hashlib
+import math
 import os
 import time
 from contextlib import suppress
@@ -10,28 +11,31 @@ import msgspec
 from msgspec import Struct
 
 from appliance.core import places
-from appliance.decision.guard import Guard, Memory
+from appliance.decision.door import Door
+from appliance.decision.saved import SavedDoor
 from appliance.wire.sockets import RunDir
 
-_RETRY_EVERY = 5.0  # seconds
+# In seconds.
+_RETRY_EVERY = 5.0
+_SAVE_A_LOCK_EVERY = 10.0  # so that a reboot adds no more than this to it
 
 
 class _Copy(Struct, frozen=True):
     number: int  # the highest is the newest
-    memory: Memory
+    memory: SavedDoor
 
 
 def places_for(run_dir: RunDir) -> list[Path]:
-    """One copy outlives the sockets' folder, and the other a state folder that is full or read-only."""
+    """Two copies: the sockets' folder may be deleted, and the state folder may be full or read-only."""
     door = hashlib.sha256(os.fsencode(run_dir.path.resolve())).hexdigest()[:16]
     return [places.state() / "doors" / f"{door}.json", run_dir.path / "memory.json"]
 
 
-class Keeper:
-    """Where it cannot be sure of what the last worker knew, the guard starts wary."""
+class StateStore:
+    """It restores the door at once. If no copy can be trusted, it tells the door that its history is lost."""
 
-    def __init__(self, guard: Guard, paths: list[Path]) -> None:
-        self._guard, self._paths = guard, paths
+    def __init__(self, door: Door, paths: list[Path]) -> None:
+        self._door, self._paths = door, paths
         self.trouble: str | None = None  # why a copy cannot be saved
         self._saved: object = None
         self._retry_at = 0.0
@@ -45,25 +49,18 @@ class Keeper:
                     copies.append(msgspec.json.decode(path.read_bytes(), type=_Copy))
             except (OSError, msgspec.DecodeError):
                 in_doubt = True
-        newest = max(copies, key=lambda copy: copy.number, default=_Copy(0, Memory(wary=in_doubt)))
+        newest = max(copies, key=lambda copy: copy.number, default=_Copy(0, SavedDoor(history_lost=in_doubt)))
         self._number = newest.number
-        guard.restore(newest.memory)
+        door.restore(newest.memory, time.monotonic())
         self.save()
 
     def save(self) -> None:
-        """Only on a change. It never raises: the guard itself goes on refusing."""
-        memory = self._guard.memory
-        gist = (
-            memory.wary,
-            {
-                (each.name, each.requested, each.live, *each.suspects, *each.lock.attacks, each.lock.until)
-                for each in memory.groups
-            },
-        )
-        if gist == self._saved and not (self.trouble and time.monotonic() >= self._retry_at):
+        """Only on a change. It never raises, since the door goes on refusing from memory."""
+        state = self._door.save(now := time.monotonic())
+        if (gist := _gist(state)) == self._saved and not (self.trouble and now >= self._retry_at):
             return
-        self._saved, self._number, self._retry_at = gist, self._number + 1, time.monotonic() + _RETRY_EVERY
-        data, self.trouble = msgspec.json.encode(_Copy(self._number, memory)), None
+        self._saved, self._number, self._retry_at = gist, self._number + 1, now + _RETRY_EVERY
+        data, self.trouble = msgspec.json.encode(_Copy(self._number, state)), None
         for path in self._paths:
             draft = path.with_suffix(".new")
             try:
@@ -74,6 +71,19 @@ class Keeper:
                 self.trouble = f"cannot save attacks and locks in {path.parent}: {error.strerror}"
                 with suppress(OSError):  # an empty file takes no room, and says that something was lost
                     path.write_bytes(b"")
+
+
+def _gist(state: SavedDoor) -> object:
+    """What is worth a write when it changes. The clocks and the counts of frames are not."""
+    return state.history_lost, [
+        (
+            (group.name, group.requested, group.live),
+            [(name, each.unfinished is None) for name, each in group.suspects.items()],
+            group.lock,
+            math.ceil(group.lock.left(group.clock.time) / _SAVE_A_LOCK_EVERY),
+        )
+        for group in state.groups
+    ]
 
 
 def _make_folder(path: Path) -> None:

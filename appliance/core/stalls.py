@@ -1,4 +1,4 @@
-"""Notices when the whole process stands still between two frames, which its caller cannot."""
+"""Notices when the whole process is suspended between two calls. To the caller that looks like a pause."""
 
 import time
 from threading import Lock, Thread
@@ -6,8 +6,8 @@ from threading import Lock, Thread
 _TICK, _LATE = 0.05, 0.25  # seconds
 
 
-class Pulse:
-    """Its thread runs only while it is asked to watch."""
+class StallDetector:
+    """A thread ticks while it is asked to watch. A tick that comes late shows a stall."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -15,7 +15,7 @@ class Pulse:
         self._left = self._lost = 0.0
 
     def watch(self, seconds: float) -> None:
-        """For so long, not counting any standstill."""
+        """For so long, not counting any stall."""
         with self._lock:
             self._left = seconds
             if self._ticked_at is None:
@@ -23,7 +23,7 @@ class Pulse:
                 Thread(target=self._beat, daemon=True).start()
 
     def lost(self) -> float:
-        """The seconds of standstill since the last call."""
+        """The seconds of stall since the last call."""
         with self._lock:
             self._tick()
             lost, self._lost = self._lost, 0.0

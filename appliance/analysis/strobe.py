@@ -1,4 +1,4 @@
-"""Some cameras switch their lamp off between frames, to spare the eye or to measure daylight."""
+"""Some cameras switch their illuminator off between frames, to spare the eye or to measure daylight."""
 
 import math
 
@@ -10,7 +10,7 @@ _UNLIT = 0.5  # of the lit frame's mean grey
 _STRIDE = 8  # pixels between those that are averaged
 
 
-class Lamp:
+class Strobe:
     """An unlit frame is far darker than a lit one just before it. Times are seconds into one `run`."""
 
     def __init__(self) -> None:

@@ -1,17 +1,13 @@
-from types import SimpleNamespace
-
 import pytest
 
-from appliance import Lockout, Verdict
-from appliance.decision import groups
-from tests.decision.door import ATTACK, FPS, GONE, VISIT, Door, got_in
-
-both_routes = pytest.mark.parametrize("requested", [False, True])
+from appliance import IrispadError, Lockout, Verdict
+from tests.decision.scripts import ATTACK, FPS, GONE, VISIT, both_routes, got_in
+from tools.scripted_door import ScriptedDoor
 
 
 @pytest.fixture
-def door(model):
-    return Door(model)
+def door():
+    return ScriptedDoor()
 
 
 @both_routes
@@ -43,41 +39,35 @@ def test_no_number_of_other_sources_pushes_an_attack_out(door, others):
     assert got_in(door.show(GONE + VISIT))
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    """The machine's, as the guard reads it."""
-    now = SimpleNamespace(value=1000.0)
-    monkeypatch.setattr(groups, "time", SimpleNamespace(monotonic=lambda: now.value))
-    return now
+def test_a_source_keeps_its_attack_when_it_names_another_group(door):
+    door.show("aaaa", group="door")
+    assert not got_in(door.show("b" * 30))
 
 
-def ask(door, clock, script, takes=0.1, age=0.0):
+def ask(door, script, age=0.0):
+    """As the worker does, it lets time pass between the requests."""
     decisions = []
     for letter in script:
-        sent_at, clock.value = clock.value - age, clock.value + takes
+        sent_at = door.now + 1 / FPS - age
         decisions += door.show(letter, requested=True, sent_at=sent_at, stream_time=sent_at)
-        door.detector.guard.expire()
+        door.door.idle(door.now)
     return decisions
 
 
-def test_our_own_silence_is_no_empty_view(door, clock):
-    ask(door, clock, "aaaa")
-    clock.value += 3
-    door.detector.guard.excuse(3)
-    assert not got_in(ask(door, clock, "b" * 30))
-    assert got_in(ask(door, clock, " " * 21 + VISIT))
-
-
-def test_nor_is_a_slow_answer(door, clock):
-    ask(door, clock, "aa")
-    ask(door, clock, "a", takes=3)
-    assert not got_in(ask(door, clock, "b" * 30))
+@pytest.mark.parametrize("waiting", ["", "a", "s"])
+def test_downtime_does_not_count_towards_ending_an_attack(door, waiting):
+    ask(door, "aaaa")
+    door.sequence += 3 * FPS
+    door.door.was_down(3, door.now)
+    ask(door, waiting, age=3)
+    assert not got_in(ask(door, "b" * 30))
+    assert got_in(ask(door, " " * 21 + VISIT))
 
 
 @pytest.mark.parametrize("age", [0.3, 100])
-def test_frames_that_are_old_when_they_are_sent_keep_their_own_time(door, clock, age):
-    assert not got_in(ask(door, clock, "aaaa" + "b" * 30, age=age))
-    assert got_in(ask(door, clock, GONE + VISIT, age=age))
+def test_frames_that_are_old_when_they_are_sent_keep_their_own_time(door, age):
+    assert not got_in(ask(door, "aaaa" + "b" * 30, age=age))
+    assert got_in(ask(door, GONE + VISIT, age=age))
 
 
 @both_routes
@@ -96,7 +86,7 @@ def test_both_eyes_of_one_attack_are_one_try_and_the_lock_is_the_groups(door):
     assert not shown["right"][-1].locked_for
     door.show_all({"left": ATTACK, "right": "." * len(ATTACK)}, group="door")
     assert not got_in(door.show(VISIT, "right", group="door"))
-    assert (door.detector.unlock("left"), door.detector.unlock("door")) == ([], ["door"])
+    assert (door.door.unlock("left"), door.door.unlock("door")) == ([], ["door"])
     assert got_in(door.show(VISIT, "right", group="door"))
 
 
@@ -106,14 +96,19 @@ def test_attacks_that_are_far_apart_lock_nothing_and_a_quiet_hour_starts_afresh(
     assert max(each.locked_for or 0 for each in shown) == 30
 
 
-def test_a_new_run_or_a_clock_that_starts_again_lifts_no_lock(door):
-    door.show(ATTACK * 5)
-    door.sequence = 0
-    assert not got_in(door.show(VISIT))
-    door.sequence = 10_000
-    assert not got_in(door.show(VISIT, run="b"))
+def test_the_numbers_are_settings():
+    assert ScriptedDoor(lockout=Lockout(attacks=1, seconds=5)).show("aaa")[-1].locked_for == 5
+    assert got_in(ScriptedDoor(lockout=Lockout(attacks=0)).show(ATTACK * 9 + VISIT))
 
 
-def test_the_numbers_are_settings(model):
-    assert Door(model, lockout=Lockout(attacks=1, seconds=5)).show("aaa")[-1].locked_for == 5
-    assert got_in(Door(model, lockout=Lockout(attacks=0)).show(ATTACK * 9 + VISIT))
+@pytest.mark.parametrize(
+    "wrong", [{"seconds": -5}, {"within": 0}, {"longest": float("nan")}, {"attacks": 2.5}, {"seconds": "30"}]
+)
+def test_a_lockout_that_could_never_lock_is_refused(wrong):
+    with pytest.raises(IrispadError, match=next(iter(wrong))):
+        Lockout(**wrong)
+
+
+def test_unlocking_a_door_that_is_not_locked_forgets_no_attack(door):
+    door.show(ATTACK * 4)
+    assert (door.door.unlock("left"), bool(door.show(ATTACK)[-1].locked_for)) == ([], True)

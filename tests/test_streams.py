@@ -88,7 +88,7 @@ def test_a_replay_clears_no_suspicion_of_a_camera(detector):
 
 def test_a_frame_that_was_not_looked_at_interrupts_trust(detector):
     assert stream(detector, [LIVE] * 8)[-1].accepted
-    detector.refuse(frame(LIVE, 8), Reason.STALE)
+    detector.judge(frame(LIVE, 8), stale=True)
     assert not detector.judge(frame(LIVE, 9)).accepted
 
 

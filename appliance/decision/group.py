@@ -1,0 +1,246 @@
+"""The sources that see one person, such as a camera's two views. A source with no group is one by itself."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from msgspec.structs import asdict, replace
+
+from appliance.analysis.findings import Analysis
+from appliance.decision.clock import GroupClock, Stamp, Tick
+from appliance.decision.cue import Observation
+from appliance.decision.light import Light
+from appliance.decision.locks import Lock, Lockout
+from appliance.decision.presentation import OpenPresentation
+from appliance.decision.prompts import Prompter
+from appliance.decision.saved import SavedClock, SavedGroup, SavedSuspect
+from appliance.decision.trust import suspicion_after
+from appliance.decision.verdict import decide
+from appliance.decision.view import View
+from appliance.model.model import Model
+from appliance.wire.decision import Decision, Reason
+from appliance.wire.events import AttackBegan, Cause, Event, LockBegan, LockEnded, PresentationBegan
+from appliance.wire.frame import Frame
+from appliance.wire.source_id import SourceId
+
+# In seconds.
+_SILENT_AFTER = 4.0  # a camera that has sent nothing for so long has its presentation ended
+_RETIRED_AFTER = 10.0  # and then its attack no longer keeps out the group's other eyes
+_ROUNDING = 1e-6
+
+_IMPOSSIBLE_TIME = "its time is before the last frame's, or too far after it"
+
+
+@dataclass
+class Shared:
+    """What all the groups of a door have in common."""
+
+    model: Model
+    lockout: Lockout
+    chance: Random
+    emit: Callable[[Event], None]
+
+
+class Group:
+    """It owns its presentations, its lock, its prompt and its light. Times are on its own clock."""
+
+    def __init__(self, name: SourceId, shared: Shared) -> None:
+        self.id, self._shared = name, shared
+        self.views: dict[str, View] = {}
+        self.clock, self.lock = GroupClock(name.live), Lock()
+        self.is_locked = False
+        self._prompter, self._light = Prompter(), Light(shared.chance)
+
+    def step(self, frame: Frame, analysis: Analysis, stamp: Stamp) -> Decision:
+        view, model = self.views[frame.source], self._shared.model
+        if analysis.reason is Reason.STALE:
+            self._skip(view, stamp, view.count_missed(stamp))
+            return self._refuse(decide(model, frame, analysis))
+        if not (tick := self.clock.advance(view.clock, stamp, model.presentation.empty_view)):
+            refusal = Analysis(reason=Reason.STALE, detail=_IMPOSSIBLE_TIME)
+            return self._refuse(decide(model, frame, refusal))
+        self._pass_time(view, is_empty=analysis.reason is Reason.NO_IRIS)
+        decision = self._judge(view, frame, analysis, tick, view.count_missed(stamp))
+        self._weigh_attack(view, decision)
+        return self._conclude(view, frame, decision)
+
+    def expire(self, now: float) -> None:
+        """Ends what the passing of time ends."""
+        for view in self.views.values():
+            silence = now - view.heard_at
+            # A program may ask only when it sees an eye. A silent camera may still face a print.
+            empty_for = view.empty_for + (silence if self.id.requested else 0.0)
+            if empty_for >= self._shared.model.presentation.empty_view - _ROUNDING:
+                view.is_suspect, view.suspicion = False, 0.0
+                self._end_presentation(view)
+            elif silence >= _SILENT_AFTER and not self.id.requested:
+                self._end_presentation(view)
+        if self.is_locked and not self.lock.left(now):
+            self.clock.catch_up(self.lock.until)
+            self._end_lock()
+        self.lock.expire(now, self._shared.lockout)
+
+    def discount(self, seconds: float, now: float) -> None:
+        """Downtime does not count as an empty view, since no request could be answered during it."""
+        if self.id.requested:
+            for view in self.views.values():
+                view.empty_for = min(view.empty_for, max(view.empty_for - seconds, view.heard_at - now))
+
+    def unlock(self) -> None:
+        """The next lock is a short one again. An attack that is still in view stays one."""
+        self.lock = Lock()
+        self._end_lock()
+
+    def end_presentations(self) -> None:
+        for view in self.views.values():
+            self._end_presentation(view)
+
+    def seconds_locked(self, now: float) -> float | None:
+        return max(round(left, 1), 0.1) if (left := self.lock.left(now)) else None
+
+    def save(self, host_time: float) -> SavedGroup | None:
+        """None if there is nothing to remember."""
+        suspects = {
+            name: SavedSuspect(view.presentation.history.summary() if view.presentation else None)
+            for name, view in self.views.items()
+            if view.is_suspect
+        }
+        if not suspects and self.lock.is_clear:
+            return None
+        clock = SavedClock(self.clock.time_at(host_time), host_time)
+        return SavedGroup(*self.id, clock, suspects, deepcopy(self.lock), self.is_locked)
+
+    def restore(self, saved: SavedGroup, host_time: float) -> None:
+        """The lock has run on meanwhile. What the views showed is not known, so the suspects remain."""
+        then = saved.clock.host_time
+        # The host's clock starts again at a reboot, so at least its present reading has passed.
+        now = saved.clock.time + (host_time - then if host_time >= then else host_time)
+        self.clock, self.lock = GroupClock(self.id.live, now, host_time), deepcopy(saved.lock)
+        self.is_locked = saved.is_locked or bool(self.lock.left(saved.clock.time))
+        for name, suspect in saved.suspects.items():
+            self.views[name] = View(now, is_suspect=True)
+            if suspect.unfinished:
+                self._shared.emit(suspect.unfinished)
+        self.expire(now)
+
+    def _skip(self, view: View, stamp: Stamp, missed: int) -> None:
+        """The frame came too late to be looked at. It may have hidden a swap, and it was no empty view."""
+        if view.presentation:
+            view.presentation.trust.clear()
+            view.presentation.history.dropped += 1 + missed
+        if self.id.requested:
+            view.empty_for = min(view.heard_at - self.clock.time_at(stamp.judged_at), 0.0)
+
+    def _refuse(self, decision: Decision) -> Decision:
+        self._light.step(self.clock.time, None)
+        prompt = self._prompter.shown or decision.prompt
+        return replace(decision, prompt=prompt, locked_for=self.seconds_locked(self.clock.time))
+
+    def _pass_time(self, view: View, is_empty: bool) -> None:
+        now = self.clock.time
+        elapsed = now - view.heard_at
+        if is_empty and not self.id.requested:
+            view.empty_for += min(elapsed, self._shared.model.presentation.camera_gap)
+        self.expire(now)
+        if self.id.requested:
+            view.empty_for += elapsed
+        if not is_empty:
+            view.empty_for = min(view.empty_for, 0.0)
+        view.heard_at = now
+
+    def _judge(self, view: View, frame: Frame, analysis: Analysis, tick: Tick, missed: int) -> Decision:
+        model = self._shared.model
+        if view.presentation:
+            if analysis.boundaries:
+                view.presentation.history.dropped += missed
+            if tick.restarted:
+                view.presentation.start_over(model)
+        elif analysis.boundaries:
+            view.presentations += 1
+            began = PresentationBegan(
+                source=frame.source,
+                group=frame.group,
+                requested=frame.requested,
+                live=frame.live,
+                presentation=view.presentations,
+            )
+            view.presentation = OpenPresentation(began, tick.time, model)
+            self._shared.emit(began)
+        else:
+            return decide(model, frame, analysis)
+        return view.presentation.judge(
+            frame, Observation(tick.time, frame.image, analysis, self._light.is_on)
+        )
+
+    def _weigh_attack(self, view: View, decision: Decision) -> None:
+        """An attack makes a suspect of every eye in the group, and counts as one try."""
+        if not view.presentation:
+            return
+        rule, now = self._shared.model.presentation, self.clock.time
+        was_attacked = any(
+            each.is_suspect and now - each.heard_at < _RETIRED_AFTER for each in self.views.values()
+        )
+        view.suspicion = suspicion_after(view.suspicion, decision.verdict, rule)
+        if is_caught := view.suspicion >= rule.suspicion_needed:
+            view.suspicion = 0.0
+        view.is_suspect |= is_caught or (was_attacked and decision.iris is not None)
+        if view.is_suspect:
+            history, cause = view.presentation.history, Cause.TEXTURE if is_caught else Cause.OTHER_ATTACK
+            if not history.attack:
+                self._shared.emit(AttackBegan(**asdict(history.began), cause=cause))
+            if is_caught or not history.attack:
+                history.attack = cause
+        if is_caught and not was_attacked and self.lock.count_attack(now, self._shared.lockout):
+            self.is_locked = True
+            seconds = round(self.lock.left(now), 1)
+            self._shared.emit(LockBegan(**self._names, seconds_left=seconds, count=self.lock.count))
+
+    def _conclude(self, view: View, frame: Frame, decision: Decision) -> Decision:
+        now = self.clock.time
+        state = view.presentation.state if view.presentation else None
+        locked_for = self.seconds_locked(now)
+        accepted = state is not None and state.accepts(decision.verdict) and not locked_for
+        decision = replace(decision, presentation=state, accepted=accepted, locked_for=locked_for)
+        if view.presentation:
+            view.presentation.history.add(decision, view.presentation.age)
+        if decision.reason is not Reason.UNLIT:
+            view.latest = decision
+        rule = self._shared.model.presentation
+        current = [
+            each for each in self.views.values() if now - each.heard_at <= rule.longest_gap(self.id.requested)
+        ]
+        prompt = self._prompter.step(now, [each.latest for each in current if each.latest], rule.empty_view)
+        return replace(decision, prompt=None if accepted else prompt, light=self._step_light(current, frame))
+
+    def _step_light(self, current: list[View], frame: Frame) -> bool:
+        """A usable eye that is waiting begins a pulse, whatever its score. A view without an eye ends it."""
+        if frame.light is not None and not frame.live:  # a recording says what the light did
+            self._light.is_on = frame.light
+            return frame.light
+        wishes = [
+            (each.latest.score is not None, wish)
+            for each in current
+            if each.latest
+            and each.latest.iris
+            and each.presentation
+            and (wish := each.presentation.light_wish)
+        ]
+        is_usable, wish = max(wishes) if wishes and not self.is_locked else (False, None)
+        return self._light.step(self.clock.time, wish, may_begin=is_usable)
+
+    def _end_presentation(self, view: View) -> None:
+        if view.presentation:
+            self._shared.emit(view.presentation.history.summary())
+            view.presentation = view.latest = None
+            if not any(each.presentation for each in self.views.values()):
+                self._light.start_over()
+
+    def _end_lock(self) -> None:
+        self.is_locked = False
+        self._shared.emit(LockEnded(**self._names))
+
+    @property
+    def _names(self) -> dict[str, Any]:
+        return {"group": self.id.name, "requested": self.id.requested, "live": self.id.live}

@@ -1,0 +1,29 @@
+"""What a group keeps about one of its sources, from one presentation to the next."""
+
+from dataclasses import dataclass, field
+
+from appliance.decision.clock import SourceClock, Stamp
+from appliance.decision.presentation import OpenPresentation
+from appliance.wire.decision import Decision
+
+
+@dataclass
+class View:
+    """Times are on the group's clock."""
+
+    heard_at: float  # its last frame
+    is_suspect: bool = False  # it has shown an attack, or an eye beside one, and has not been empty since
+    suspicion: float = 0.0
+    empty_for: float = 0.0  # seconds, up to its last frame; below 0 after downtime
+    presentation: OpenPresentation | None = None
+    presentations: int = 0  # so far
+    latest: Decision | None = None  # of its last frame that was lit
+    clock: SourceClock = field(default_factory=SourceClock)
+    _numbered: Stamp | None = None
+
+    def count_missed(self, stamp: Stamp) -> int:
+        """How many frames were dropped between its last one and this."""
+        last, self._numbered = self._numbered, stamp
+        if last is None or last.run != stamp.run or last.sequence is None or stamp.sequence is None:
+            return 0
+        return max(stamp.sequence - last.sequence - 1, 0)
