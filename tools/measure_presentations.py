@@ -23,6 +23,11 @@ def decisions(script: str, requested: bool = False) -> Iterator[Decision]:
     return ScriptedDoor(_RULE, fps=FPS).play({"door": script}, requested=requested)
 
 
+def accepted(script: str, requested: bool = False) -> list[int]:
+    """The positions of the frames that get in."""
+    return [each.sequence - 1 for each in decisions(script, requested) if each.accepted]
+
+
 def scripts(seed: int = 0) -> dict[str, list[str]]:
     rng = np.random.default_rng(seed)
     held = np.where(_bursts(rng, share=0.05), "b", "a")

@@ -1,10 +1,7 @@
 import pytest
 
 from tools import measure_presentations as simulation
-
-
-def accepted(script, requested=False):
-    return [each.sequence - 1 for each in simulation.decisions(script, requested) if each.accepted]
+from tools.measure_presentations import accepted
 
 
 @pytest.mark.parametrize("interruption", [".", "o", "|", " " * 9, "B"])
