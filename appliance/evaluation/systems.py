@@ -18,7 +18,7 @@ from appliance.evaluation.fairness import check_subjects, trained_on
 from appliance.evaluation.presentations import Door
 from appliance.evaluation.results import Results
 from appliance.evaluation.score_files import join_scores, read_scores
-from appliance.evaluation.scoring import Scoring
+from appliance.evaluation.scoring import Scoring, damage_in
 from appliance.evaluation.trials import THRESHOLD, Trial
 from appliance.model.fingerprints import Fingerprints
 from appliance.model.folder import load_model
@@ -124,15 +124,13 @@ def _test(model: Model, entries: Sequence[Entry], scoring: Scoring, step: str) -
     trials, unreadable, videos = [], [], []
     with closing(scoring.files(entries, model, step)) as results:
         for entry, scored in zip(entries, results, strict=True):
+            unreadable += damage_in(scored)
             if isinstance(scored, str):
-                unreadable.append(scored)
-            elif any(each.digest in training.images for each in scored):
+                continue
+            if any(each.digest in training.images for each in scored):
                 raise trained_on(entry)
-            else:
-                trials += [
-                    Trial.of(entry, frame, each.score, each.reason) for frame, each in enumerate(scored)
-                ]
-                videos += [entry] * (not is_still(entry.path))
+            trials += [Trial.of(entry, frame, each.score, each.reason) for frame, each in enumerate(scored)]
+            videos += [entry] * (not is_still(entry.path))
     if not trials:
         raise IrispadError(
             f"no image could be read: {unreadable[0]}", "If the paths start elsewhere, give `root=DIR`"

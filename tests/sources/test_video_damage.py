@@ -95,4 +95,7 @@ def test_each_command_judges_the_rest_and_reports_the_damage(cli, model_dir, tmp
     assert [each.get("reason") == "unreadable" for each in decisions] == unreadable
     with pytest.warns(UserWarning, match="damaged near frame 1"):
         assert [each["reason"] == "unreadable" for each in appliance.score(path, model_dir)] == unreadable
+    with pytest.warns(UserWarning, match="damaged near frame 1"):
+        trials = appliance.evaluate(tmp_path / "set", model_dir)["trials"]
+    assert [each["reason"] == "unreadable" for each in trials] == unreadable
     assert "of 2 images" in cli("features", tmp_path / "set", "--out", tmp_path / "out", status=2)
