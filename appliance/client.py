@@ -17,6 +17,7 @@ from appliance.wire.decision import Decision, Judged
 from appliance.wire.geometry import Boundaries
 from appliance.wire.messages import (
     CheckRequest,
+    LightRequest,
     ReloadRequest,
     Reply,
     Request,
@@ -165,6 +166,12 @@ class Client:
         if reply.unlocked is None:
             raise IrispadError(f"the worker lifted no lock: {reply.error}")
         return reply.unlocked
+
+    def try_light(self, *, timeout: float = 5.0) -> None:
+        """Asks for one pulse of the light at each door that has nobody in view."""
+        reply = self._reply_to(LightRequest(id=next(self._ids), deadline=time.monotonic() + timeout), timeout)
+        if reply.error:
+            raise IrispadError(f"the worker did not try the light: {reply.error}")
 
     def _reply_to(self, request: Request, timeout: float) -> Reply:
         reply = None

@@ -6,16 +6,19 @@ from pathlib import Path
 
 from appliance.core.arrays import Image
 from appliance.simulation import clips
+from appliance.simulation.light import Light, no_light
 from appliance.sources.camera_settings import CameraSettings
 from appliance.sources.opening import AS_SAVED, open_path
 from appliance.sources.source import Picture, Source
 from appliance.wire.frame import SIMULATOR
 
 
-def open_replay(text: str, name: str | None = None, camera: CameraSettings = AS_SAVED) -> Source:
-    """Anything but a camera."""
+def open_replay(
+    text: str, name: str | None = None, camera: CameraSettings = AS_SAVED, light: Light = no_light
+) -> Source:
+    """Anything but a camera. Simulated people answer the `light`."""
     if simulator := re.fullmatch("simulator(?::([0-9]+))?", text):
-        return simulated(clips.door(seed=int(simulator[1] or 0)), name)
+        return simulated(clips.door(int(simulator[1] or 0), light), name)
     return open_path(Path(text), name, camera)
 
 

@@ -15,6 +15,7 @@ from appliance.model.folder import STARTER
 from appliance.model.store import Store
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.service.attack_recordings import EvidenceSettings
+from appliance.service.lamps import LightSettings
 from appliance.sources.camera_settings import CameraSettings
 
 
@@ -34,6 +35,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     lockout: Lockout = DEFAULT_LOCKOUT
     evidence: EvidenceSettings = EvidenceSettings()
     metrics: MetricsSettings = MetricsSettings()
+    light: LightSettings = LightSettings()
     camera: CameraSettings = msgspec.field(default_factory=CameraSettings)
 
     def model_dir(self, chosen: Path | None) -> Path:

@@ -5,15 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from appliance.analysis.findings import Analysis
+from appliance.decision.challenge import LightChallengeCue
 from appliance.decision.cue import Answer, Cue, Observation
 from appliance.decision.life import LifeCue
 from appliance.decision.repeats import RepeatsCue
+from appliance.model.challenge_spec import LightChallengeSpec
 from appliance.model.cues import CueSpec, RepeatsSpec
 from appliance.model.life_spec import LifeSpec
 from appliance.model.model import Model
 from appliance.wire.decision import Reason
 
-_CUES: dict[type[CueSpec], Callable[[Any], Cue]] = {RepeatsSpec: RepeatsCue, LifeSpec: LifeCue}
+_CUES: dict[type[CueSpec], Callable[[Any], Cue]] = {
+    RepeatsSpec: RepeatsCue,
+    LifeSpec: LifeCue,
+    LightChallengeSpec: LightChallengeCue,
+}
 
 
 class Cues:

@@ -61,6 +61,10 @@ class Door:
             group.unlock()
         return sorted({group.id.name for group in lifted})
 
+    def try_light(self, now: float) -> None:
+        for group in self._groups.values():
+            group.try_light(group.clock.time_at(now))
+
     def use(self, model: Model) -> None:
         """Attacks and locks stay. Trust and life must be earned again."""
         self._shared.model = model

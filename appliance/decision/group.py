@@ -1,5 +1,6 @@
 """The sources that see one person, such as a camera's two views. A source with no group is one by itself."""
 
+import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from msgspec.structs import asdict, replace
 from appliance.analysis.findings import Analysis
 from appliance.decision.clock import GroupClock, Stamp, Tick
 from appliance.decision.cue import Observation
-from appliance.decision.light import Light
+from appliance.decision.light import Light, Pulses
 from appliance.decision.locks import Lock, Lockout
 from appliance.decision.presentation import OpenPresentation
 from appliance.decision.prompts import Prompter
@@ -30,6 +31,7 @@ _SILENT_AFTER = 4.0  # a camera that has sent nothing for so long has its presen
 _RETIRED_AFTER = 10.0  # and then its attack no longer keeps out the group's other eyes
 _ROUNDING = 1e-6
 
+_TRIAL = Pulses(length=1.0)
 _IMPOSSIBLE_TIME = "its time is before the last frame's, or too far after it"
 
 
@@ -52,6 +54,7 @@ class Group:
         self.clock, self.lock = GroupClock(name.live), Lock()
         self.is_locked = False
         self._prompter, self._light = Prompter(), Light(shared.chance)
+        self._trying_light_until = -math.inf
 
     def step(self, frame: Frame, analysis: Analysis, stamp: Stamp) -> Decision:
         view, model = self.views[frame.source], self._shared.model
@@ -92,6 +95,12 @@ class Group:
         """The next lock is a short one again. An attack that is still in view stays one."""
         self.lock = Lock()
         self._end_lock()
+
+    def try_light(self, now: float) -> None:
+        """One pulse for an installer, unless somebody is at the door."""
+        if not any(view.presentation for view in self.views.values()):
+            self._light.start_over()
+            self._trying_light_until = now + _TRIAL.length
 
     def end_presentations(self) -> None:
         for view in self.views.values():
@@ -207,28 +216,23 @@ class Group:
             view.presentation.history.add(decision, view.presentation.age)
         if decision.reason is not Reason.UNLIT:
             view.latest = decision
-        rule = self._shared.model.presentation
-        current = [
-            each for each in self.views.values() if now - each.heard_at <= rule.longest_gap(self.id.requested)
-        ]
-        prompt = self._prompter.step(now, [each.latest for each in current if each.latest], rule.empty_view)
+        model = self._shared.model
+        longest_gap = model.presentation.longest_gap(self.id.requested)
+        current = [each for each in self.views.values() if now - each.heard_at <= longest_gap]
+        prompt = self._prompter.step(now, [each.latest for each in current if each.latest], model)
         return replace(decision, prompt=None if accepted else prompt, light=self._step_light(current, frame))
 
     def _step_light(self, current: list[View], frame: Frame) -> bool:
         """A usable eye that is waiting begins a pulse, whatever its score. A view without an eye ends it."""
+        now = self.clock.time
         if frame.light is not None and not frame.live:  # a recording says what the light did
             self._light.is_on = frame.light
             return frame.light
-        wishes = [
-            (each.latest.score is not None, wish)
-            for each in current
-            if each.latest
-            and each.latest.iris
-            and each.presentation
-            and (wish := each.presentation.light_wish)
-        ]
-        is_usable, wish = max(wishes) if wishes and not self.is_locked else (False, None)
-        return self._light.step(self.clock.time, wish, may_begin=is_usable)
+        if now < self._trying_light_until:
+            return self._light.step(now, _TRIAL)
+        wishes = [(each.has_usable_eye, wish) for each in current if (wish := each.light_wish)]
+        may_begin, wish = max(wishes) if wishes and not self.is_locked else (False, None)
+        return self._light.step(now, wish, may_begin)
 
     def _end_presentation(self, view: View) -> None:
         if view.presentation:

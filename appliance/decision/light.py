@@ -10,11 +10,11 @@ MOST_PULSES = 8  # in one presentation
 
 
 class Pulses(NamedTuple):
-    """How a cue would have the light pulse. Times are in seconds, and a pair is a range to draw from."""
+    """How a cue would have the light pulse, in seconds."""
 
     length: float = 1.2  # covers the lamp's lag, the reflex's latency and most of the narrowing
-    delay: tuple[float, float] = (0.0, 0.0)  # before the first pulse
-    period: tuple[float, float] = (3.0, 3.0)  # lets the pupil widen again
+    period: float = 3.0  # lets the pupil widen again
+    jitter: float = 0.0  # a random delay of up to this comes before each pulse
 
 
 class Light:
@@ -26,19 +26,20 @@ class Light:
 
     def start_over(self) -> None:
         """For the next presentation."""
-        self.is_on, self._pulses = False, 0
+        self.is_on, self._pulses, self._period = False, 0, LEAST_PERIOD
         self._due: float | None = None
 
     def step(self, now: float, wish: Pulses | None, may_begin: bool = True) -> bool:
         """No `wish` ends a pulse at once. Returns whether the light is on."""
-        if wish is None:
-            self.is_on = False
-        elif self.is_on:
-            self.is_on = now - self._began_at < min(wish.length, LONGEST_PULSE)
-        elif may_begin and self._pulses < MOST_PULSES:
-            if self._due is None:
-                self._due = now + self._chance.uniform(*wish.delay)
-            if now >= max(self._due, self._began_at + LEAST_PERIOD):
+        if self.is_on:
+            self.is_on = wish is not None and now - self._began_at < min(wish.length, LONGEST_PULSE)
+            # A pulse that was cut short, as by a blink, is repeated as soon as that is safe.
+            self._period = max(wish.period if wish else 0.0, LEAST_PERIOD)
+            return self.is_on
+        if wish and self._due is None:
+            self._due = max(now, self._began_at + self._period) + self._chance.uniform(0, wish.jitter)
+        if self._due is not None and now >= self._due:
+            self._due = None  # if it cannot begin now it is drawn again, or a video could choose its moment
+            if wish and may_begin and self._pulses < MOST_PULSES:
                 self.is_on, self._began_at, self._pulses = True, now, self._pulses + 1
-                self._due = now + self._chance.uniform(*wish.period)
         return self.is_on

@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Sequence
 
 from appliance.decision.trust import NEUTRAL
+from appliance.model.model import Model
 from appliance.wire.decision import Decision, Reason
 from appliance.wire.prompt import PROMPTS, Prompt, PromptCode
 
@@ -22,6 +23,8 @@ _WAITING = (
     (7.0, PromptCode.CLOSE_EYES),
     (10.0, PromptCode.STEP_AWAY),  # ends an attack that a live eye was taken for
 )
+# The light moves the pupil, and the eyes must stay open to answer it.
+_CHALLENGED = ((0.0, PromptCode.HOLD_STILL), (12.0, PromptCode.STEP_AWAY))
 # Any other reason is the door's fault.
 _BY_REASON = {
     None: PromptCode.HOLD_STILL,
@@ -66,12 +69,12 @@ class Prompter:
     def shown(self) -> Prompt | None:
         return PROMPTS[self._code] if self._code else None
 
-    def step(self, now: float, views: Sequence[Decision], empty_view: float) -> Prompt | None:
+    def step(self, now: float, views: Sequence[Decision], model: Model) -> Prompt | None:
         """`views` has the latest decision of each source. The one that is nearest to acceptance counts."""
         if not views:
             return self.shown or prompt_for(None)
         best = max(views, key=lambda each: (each.accepted, _is_usable(each), each.iris is not None))
-        need = self._need(best, now, empty_view)
+        need = self._need(best, now, model)
         self._needs.append((now, need))
         while now - self._needs[0][0] > _WINDOW:
             self._needs.popleft()
@@ -94,7 +97,9 @@ class Prompter:
         if code is not self._code:
             self._code, self._shown_at = code, now
 
-    def _need(self, best: Decision, now: float, empty_view: float) -> PromptCode:
+    def _need(self, best: Decision, now: float, model: Model) -> PromptCode:
+        empty_view = model.presentation.empty_view
+        schedule = _CHALLENGED if model.has_light_challenge else _WAITING
         told_to_close = self._last_told is PromptCode.CLOSE_EYES
         if now - self._seen_at >= (_EYES_SHUT_FOR if told_to_close else empty_view) or best.locked_for:
             self._start_over(math.inf)
@@ -114,7 +119,7 @@ class Prompter:
                 return PromptCode.ASK_FOR_HELP
         if _is_usable(best):
             self._waiting_since = min(self._waiting_since, now)
-        scheduled = [code for after, code in _WAITING if now - self._waiting_since >= after]
+        scheduled = [code for after, code in schedule if now - self._waiting_since >= after]
         has_obeyed = (
             best.reason in _SHUT
             and self._last_told in scheduled[-1:]

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from appliance.decision.clock import SourceClock, Stamp
+from appliance.decision.light import Pulses
 from appliance.decision.presentation import OpenPresentation
+from appliance.decision.trust import NEUTRAL
 from appliance.wire.decision import Decision
 
 
@@ -20,6 +22,17 @@ class View:
     latest: Decision | None = None  # of its last frame that was lit
     clock: SourceClock = field(default_factory=SourceClock)
     _numbered: Stamp | None = None
+
+    @property
+    def has_usable_eye(self) -> bool:
+        """Before commissioning too, which measures how far the light moves each pupil."""
+        return self.latest is not None and (self.latest.score is not None or self.latest.reason in NEUTRAL)
+
+    @property
+    def light_wish(self) -> Pulses | None:
+        return (
+            self.presentation.light_wish if self.presentation and self.latest and self.latest.iris else None
+        )
 
     def count_missed(self, stamp: Stamp) -> int:
         """How many frames were dropped between its last one and this."""

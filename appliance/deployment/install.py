@@ -4,24 +4,26 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import appliance
 from appliance.core.places import SYSTEM_SETTINGS, SYSTEM_STATE, shipped
+from appliance.deployment.lamp_access import DROP_IN, RULE, lamp_files
 from appliance.errors import IrispadError
 from appliance.model.model import Model
 from appliance.model.store import Store
 from appliance.service.health import unfitted
+from appliance.service.lamps import LightSettings
 
 _COMMAND = Path("/usr/local/bin/irispad")  # where the units look for it
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # from the units, by their hardening
 
 
-def install(root: Path, model: Model | None = None) -> Iterator[str]:
+def install(root: Path, model: Model | None, lamps: Mapping[str, LightSettings]) -> Iterator[str]:
     """Yields a line for each thing done. Under any `root` but /, it only writes the files.
 
-    There, `model` becomes the active one.
+    There, `model` becomes the active one. `lamps` are by the name of their camera.
     """
     command, real = Path(sys.executable).with_name("irispad"), root.resolve() == Path("/")
     if model and real:
@@ -38,7 +40,7 @@ def install(root: Path, model: Model | None = None) -> Iterator[str]:
         target.parent.mkdir(parents=True, exist_ok=True)
         return target
 
-    source = shipped("systemd")
+    source, for_lamps = shipped("systemd"), lamp_files(lamps)
     units = {f"/etc/systemd/system/{unit.name}": unit for unit in sorted(source.glob("irispad*"))}
     ours = {
         "/etc/sysusers.d/irispad.conf": source / "sysusers.conf",
@@ -57,6 +59,12 @@ def install(root: Path, model: Model | None = None) -> Iterator[str]:
             yield f"kept  {target}"
         else:
             yield f"wrote {shutil.copyfile(original, target)}"
+    for pattern in (DROP_IN, RULE):  # a lamp that has left the settings is no longer allowed
+        for old in root.glob(pattern.format("*").lstrip("/")):
+            old.unlink()
+    for path, text in for_lamps.items():
+        (target := under_root(path)).write_text(text)
+        yield f"wrote {target}"
     if (link := under_root(_COMMAND)) != command:
         link.unlink(missing_ok=True)
         link.symlink_to(command)
@@ -71,6 +79,9 @@ def install(root: Path, model: Model | None = None) -> Iterator[str]:
         _run("systemd-tmpfiles", "--create", "irispad.conf")
         _run("runuser", "--user", "irispad", "--", str(_COMMAND), "--version")
         _run("systemctl", "daemon-reload")
+        if lamps:
+            _run("udevadm", "control", "--reload")
+            _run("udevadm", "trigger", "--action=add", "--subsystem-match=leds", "--subsystem-match=tty")
         yield "made the user irispad and its folders"
 
 

@@ -1,5 +1,6 @@
 """The cues that a manifest can list."""
 
+from appliance.model.challenge_spec import LightChallengeSpec
 from appliance.model.life_spec import LifeSpec
 from appliance.model.spec import Spec
 
@@ -11,6 +12,6 @@ class RepeatsSpec(Spec, frozen=True, kw_only=True, tag="repeats"):
     least_change: float = 0.25  # mean grey levels: below any sensor's noise, above what re-encoding adds
 
 
-CueSpec = RepeatsSpec | LifeSpec
+CueSpec = RepeatsSpec | LifeSpec | LightChallengeSpec
 
 DEFAULT_CUES = (RepeatsSpec(), LifeSpec())

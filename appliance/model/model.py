@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from appliance.core.arrays import Array, Image
+from appliance.model.challenge_spec import LightChallengeSpec
 from appliance.model.classifier import Classifier
 from appliance.model.cues import DEFAULT_CUES, CueSpec
 from appliance.model.fingerprints import Fingerprints
@@ -69,6 +70,13 @@ class Model:
 
     def needing_life(self, needs_life: bool) -> "Model":
         return replace(self, presentation=structs.replace(self.presentation, needs_life=needs_life))
+
+    def with_light_challenge(self) -> "Model":
+        return self if self.has_light_challenge else replace(self, cues=(*self.cues, LightChallengeSpec()))
+
+    @property
+    def has_light_challenge(self) -> bool:
+        return any(isinstance(cue, LightChallengeSpec) for cue in self.cues)
 
     def unfitted_for(self, frame: Frame) -> Reason | None:
         """Why it may pass no eye in this frame."""

@@ -1,4 +1,4 @@
-"""Answers the worker's requests: to check a frame, to lift a lock, and to change the model."""
+"""Answers the worker's requests: to check a frame, lift a lock, try the light or change the model."""
 
 import time
 from collections.abc import Callable
@@ -17,11 +17,25 @@ from appliance.service.reporter import Reporter
 from appliance.service.systemd import Watchdog
 from appliance.wire.decision import Judged
 from appliance.wire.frame import REQUEST_RUN, Frame
-from appliance.wire.messages import CheckRequest, ReloadRequest, Reply, UnlockRequest, decode, kind_of
+from appliance.wire.messages import (
+    CheckRequest,
+    LightRequest,
+    ReloadRequest,
+    Reply,
+    Request,
+    UnlockRequest,
+    decode,
+    kind_of,
+)
 
 log = structlog.get_logger()
 
 _LONGEST_RELOAD = 120.0
+_REQUESTS: dict[str | None, type[Request]] = {
+    "reload": ReloadRequest,
+    "unlock": UnlockRequest,
+    "light": LightRequest,
+}
 
 
 class Answers:
@@ -44,18 +58,21 @@ class Answers:
 
     def reply_to(self, data: bytes) -> Reply:
         try:
-            if (kind := kind_of(data)) == "reload":
-                return self._reload(decode(data, ReloadRequest))
-            if kind == "unlock":
-                return self._unlock(decode(data, UnlockRequest))
-            request = decode(data, CheckRequest)
+            request = decode(data, _REQUESTS.get(kind_of(data), CheckRequest))
         except IrispadError as error:
             self._reporter.complain("malformed", detail=str(error))
             return Reply(id=None, error=str(error))
-        try:
-            return self._check(request)
-        except IrispadError as error:  # the door can remember no more groups
-            return Reply(id=request.id, error=str(error))
+        if isinstance(request, CheckRequest):
+            try:
+                return self._check(request)
+            except IrispadError as error:  # the door can remember no more groups
+                return Reply(id=request.id, error=str(error))
+        if not time.monotonic() <= request.deadline:
+            return Reply(id=request.id, error="the request came too late")
+        if isinstance(request, LightRequest):
+            self._detector.door.try_light(time.monotonic())
+            return Reply(id=request.id)
+        return self._unlock(request) if isinstance(request, UnlockRequest) else self._reload(request)
 
     def _check(self, request: CheckRequest) -> Reply:
         now, source = time.monotonic(), request.source
@@ -85,15 +102,11 @@ class Answers:
         return Reply(id=request.id, decision=decision)
 
     def _unlock(self, request: UnlockRequest) -> Reply:
-        if not time.monotonic() <= request.deadline:
-            return Reply(id=request.id, error="the request came too late")
         if lifted := self._detector.unlock(request.group):
             log.info("unlocked by an operator", asked=request.group, groups=lifted)
         return Reply(id=request.id, unlocked=lifted)
 
     def _reload(self, request: ReloadRequest) -> Reply:
-        if not time.monotonic() <= request.deadline:
-            return Reply(id=request.id, error="the request came too late")
         sources = self._health.statuses(time.monotonic())
         try:
             with self._watchdog.extended(_LONGEST_RELOAD):

@@ -28,7 +28,7 @@ from appliance.wire.messages import decode, encode
 log = structlog.get_logger()
 
 SUFFIX = ".mcap"
-FORMAT = 1
+FORMAT = 2  # which adds the light and two prompts to format 1, so one reader serves both
 
 _PROFILE = "irispad"
 _MAX_RECORD = 2 * MAX_MESSAGE
@@ -186,7 +186,7 @@ def _check_profile(path: Path, profile: str) -> None:
     name, _, version = profile.partition("/")
     if name != _PROFILE:
         raise IrispadError(f"{path} is an MCAP file, but not one that `irispad record` wrote")
-    if version != str(FORMAT):
+    if version not in map(str, range(1, FORMAT + 1)):
         raise IrispadError(
-            f"{path} has format {version}; this irispad reads format {FORMAT}", "Upgrade irispad"
+            f"{path} has format {version}; this irispad reads up to {FORMAT}", "Upgrade irispad"
         )

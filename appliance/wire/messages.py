@@ -38,7 +38,12 @@ class UnlockRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="un
     group: Name | None = None  # else all
 
 
-Request = CheckRequest | ReloadRequest | UnlockRequest
+class LightRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="light"):
+    id: Count
+    deadline: float
+
+
+Request = CheckRequest | ReloadRequest | UnlockRequest | LightRequest
 
 
 class Reply(Struct, frozen=True, kw_only=True):

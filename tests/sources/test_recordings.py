@@ -185,6 +185,7 @@ def test_a_stored_recording_of_every_format_opens_whole(version):
         (number, "simulator", "bona_fide") for number in range(2)
     ]
     assert (pictures[1].image.shape, pictures[1].due) == ((260, 260), pytest.approx(0.04))
+    assert pictures[1].recorded.light == (version >= 2)
 
 
 def test_the_stream_is_recorded_whole_and_gives_its_scores_again(rig, run_dir, model, tmp_path):

@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 
 from appliance.cli.display.output import out
+from appliance.cli.settings import read_settings
+from appliance.core.places import SYSTEM_SETTINGS
 from appliance.core.terminal import plain
 from appliance.deployment import install as deployment
 from appliance.model.folder import load_model
@@ -26,7 +28,9 @@ def install(
     ] = None,
 ) -> None:
     """Install the systemd units, the service's user and example settings. It needs root."""
-    for line in deployment.install(root, load_model(model) if model else None):
+    cameras = sorted((root / SYSTEM_SETTINGS.with_name("cameras").relative_to("/")).glob("*.toml"))
+    lamps = {path.stem: lamp for path in cameras if (lamp := read_settings(path).light).device}
+    for line in deployment.install(root, load_model(model) if model else None, lamps):
         out.print(plain(line))
     if root == Path("/"):
         out.print(_NEXT)

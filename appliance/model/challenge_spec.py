@@ -1,0 +1,16 @@
+"""The light challenge's numbers, as the manifest stores them."""
+
+from appliance.model.spec import Spec
+
+
+class LightChallengeSpec(Spec, frozen=True, kw_only=True, tag="light_challenge"):
+    """The pupil must narrow after pulses of light that come at random times. Times are in seconds."""
+
+    answers: int = 3  # pulses that must be answered, and one more for each that is not
+    pulse: float = 0.35
+    jitter: float = 1.2  # a random delay of up to this comes before each pulse
+    least_delay: float = 0.18  # from a pulse to the narrowing: the quickest reflex
+    most_delay: float = 0.6  # the slowest, with 0.2 s of lag in the lamp and the camera
+    delay_spread: float = 0.12  # the delays of one eye differ by no more
+    least_speed: float = 0.1  # of the narrowing, in pupil radii a second
+    lasts: float = 3.0  # once it is met, for as long as the same iris stays in view
