@@ -2,48 +2,59 @@
 """What the life cue alone lets in. Every usable frame is scored `bona_fide`, and the rest is the real door.
 
 tools/measure_life.py real SAMPLES
-tools/measure_life.py simulated --presentations 1000
+tools/measure_life.py simulated --presentations 300
 """
 
 import appliance.cli  # noqa: F401, I001  (first, so that the libraries load as they do in the command)
 
 import argparse
+import itertools
 import math
 import multiprocessing
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from multiprocessing.pool import Pool
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.random import Generator
 
 from appliance.analysis.analyser import Analyser
 from appliance.analysis.findings import Analysis
 from appliance.core.arrays import Image
-from appliance.decision.session import Session
-from appliance.model.folder import load_model
+from appliance.decision.locks import DEFAULT_LOCKOUT
 from appliance.model.fitted_on import FittedOn
+from appliance.model.folder import load_model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.simulation import clips
 from appliance.simulation.camera import Camera
+from appliance.simulation.coverings import print_with_hole, textured_lens
+from appliance.simulation.globe import Covering
 from appliance.simulation.held import GRIPS, held
 from appliance.simulation.labelled import LabelledImage
-from appliance.simulation.lenses import render_lens
+from appliance.simulation.motion import Film
 from appliance.simulation.population import stranger
 from appliance.simulation.streams import Stream
+from appliance.simulation.texture import from_grey
 from appliance.sources.opening import pictures_in, stills_in
+from appliance.streams import StreamJudge
 from appliance.wire.decision import Decision
 from appliance.wire.frame import Frame
 
 Video = Iterable[tuple[float, Image]]  # each frame with its time in seconds
+Clip = list[tuple[float, Image]]
 RATES = (5, 10, 15, 30)  # frames a second, in turn
+SECONDS = 10  # of a simulated presentation
 WINDOW, EVERY = 3.0, 0.5  # seconds of a real clip
+HOLES = (0.1, 0.2, 0.3)  # in iris radii, wider than the pupil
+LENSES = 6  # for each real constriction
+CASES = ("held_flat", "held_flexed", "pupil_in_hole", "two_prints", "flat_vibrating", "wide_hole")
 ONE_CORE = RuntimeSettings("onnxruntime", threads=1)
-LENSES = 4  # for each clip
 
 
 class Fooled(Analyser):
@@ -70,8 +81,8 @@ def analyser(timed: bool = False, life: bool = True) -> Analyser:
 
 
 def decisions(video: Video) -> Iterator[tuple[float, Decision]]:
-    session = Session(analyser())
-    return ((frame.stream_time, session.judge(frame)) for frame in _frames(video))
+    door = StreamJudge(analyser(), DEFAULT_LOCKOUT)
+    return ((frame.stream_time, door.judge(frame)) for frame in _frames(video))
 
 
 def _frames(video: Video) -> Iterator[Frame]:
@@ -79,22 +90,33 @@ def _frames(video: Video) -> Iterator[Frame]:
         yield Frame.of(image, source="a", run="a", sequence=number, live=False, stream_time=at, sent_at=0)
 
 
+class Lamp:
+    """A simulated eye's light, which does what the last decision asked."""
+
+    is_on = False
+
+    def __call__(self) -> bool:
+        return self.is_on
+
+
 class Outcome(NamedTuple):
     wait: float  # seconds to the first accepted frame, or infinity
-    progress: float  # the most that the cue reached
+    life_after: float  # the same until life was shown
     usable: bool  # in at least half of the frames until then
 
 
-def present(video: Video) -> Outcome:
-    wait, progress, scored = math.inf, 0.0, []
+def present(video: Video, lamp: Lamp | None = None) -> Outcome:
+    wait, life_after, scored = math.inf, math.inf, []
     for seconds, decision in decisions(video):
         scored.append(decision.score is not None)
-        if decision.presentation and decision.presentation.life:
-            progress = max(progress, decision.presentation.life.progress)
+        if lamp:
+            lamp.is_on = decision.light
+        if decision.presentation and decision.presentation.life and decision.presentation.life.shown:
+            life_after = min(life_after, seconds)
         if decision.accepted:
             wait = seconds
             break
-    return Outcome(wait, progress, 2 * sum(scored) >= len(scored))
+    return Outcome(wait, life_after, 2 * sum(scored) >= len(scored))
 
 
 def filmed(images: Iterable[Image], fps: float, seconds: float) -> Video:
@@ -103,10 +125,7 @@ def filmed(images: Iterable[Image], fps: float, seconds: float) -> Video:
 
 def print_attacks(name: str, outcomes: list[Outcome]) -> None:
     accepted, usable = sum(each.wait < math.inf for each in outcomes), sum(each.usable for each in outcomes)
-    nearest = sorted((each.progress for each in outcomes if each.wait == math.inf), reverse=True)[:3]
-    print(
-        f"{name:<32} accepted {accepted} of {len(outcomes)} ({usable} usable); nearest {nearest}", flush=True
-    )
+    print(f"{name:<40} accepted {accepted} of {len(outcomes)} ({usable} usable)", flush=True)
 
 
 def print_people(name: str, outcomes: list[Outcome], limits: tuple[float, ...] = (1, 2, 3)) -> None:
@@ -114,33 +133,47 @@ def print_people(name: str, outcomes: list[Outcome], limits: tuple[float, ...] =
     within = ", ".join(f"{(waits <= limit).sum()} in {limit:g} s" for limit in limits)
     usable = sum(each.usable for each in outcomes)
     print(
-        f"{name:<32} of {waits.size} ({usable} usable): {within}; median {np.median(waits):.2f} s", flush=True
+        f"{name:<40} of {waits.size} ({usable} usable): {within}; median {np.median(waits):.2f} s", flush=True
     )
 
 
 def real(samples: Path) -> None:
-    for name in ("held_flat", "held_flexed", "pupil_in_hole"):
-        print_attacks(name, [present(read(samples / f"cases/{name}.mp4"))])
+    for name in CASES:
+        print_attacks(name, [present(read(next((samples / "cases").glob(f"{name}.*"))))])
+
+    constrictions = []
+    for path in sorted((samples / "clips").iterdir()):
+        clip = read(path)
+        seen = [decision for _, decision in decisions(clip)]
+        print_people(path.stem, [present(window) for window in _windows(clip, seen)])
+        for onset in _onsets(clip, seen):
+            constrictions.append(_cut(clip, onset, 2))
+            print(
+                f"  constriction at {onset:.2f} s: life after {present(constrictions[-1]).life_after:.2f} s"
+            )
+        _print_cost(clip)
+
+    for wider in HOLES:
+        covered = [_covered(each, partial(print_with_hole, wider=wider)) for each in constrictions]
+        print_attacks(f"constrictions, hole {wider} wider", list(map(present, covered)))
+    lenses = [partial(textured_lens, rng=Stream.TEST.rng(seed)) for seed in range(LENSES)]
+    covered = list(itertools.starmap(_covered, itertools.product(constrictions, lenses)))
+    print_attacks("constrictions, lens", list(map(present, covered)))
+
     paths = [*stills_in(samples / "stills"), *stills_in(samples / "post_mortem"), samples / "cases/discs.png"]
     stills = [_labelled(picture.image) for path in paths for picture in pictures_in(path)]
     for number, grip in enumerate(GRIPS):
         rng = Stream.TEST.rng(number)
-        shown = [present(filmed(held(still, rng, grip, 15), 15, 10)) for still in stills if still]
-        print_attacks(f"stills, {grip}", shown + [Outcome(math.inf, 0, False)] * stills.count(None))
-
-    every: list[Outcome] = []
-    for path in sorted((samples / "clips").iterdir()):
-        video = read(path)
-        outcomes = [present(window) for window in _windows(video)]
-        every += outcomes
-        print_people(path.stem, outcomes)
-        print_attacks("  behind a lens", [present(_with_lens(video, seed)) for seed in range(LENSES)])
-        _print_cost(video)
-    print_people("all windows", every)
+        shown = [present(filmed(held(still, rng, grip, 15), 15, SECONDS)) for still in stills if still]
+        print_attacks(f"stills, {grip}", shown + [Outcome(math.inf, math.inf, False)] * stills.count(None))
 
 
-def read(path: Path) -> list[tuple[float, Image]]:
+def read(path: Path) -> Clip:
     return [(picture.time, picture.image) for picture in pictures_in(path)]
+
+
+def _cut(clip: Clip, start: float, seconds: float) -> Clip:
+    return [(at - start, image) for at, image in clip if start <= at <= start + seconds]
 
 
 def _labelled(image: Image) -> LabelledImage | None:
@@ -148,72 +181,112 @@ def _labelled(image: Image) -> LabelledImage | None:
     return LabelledImage(image, boundaries) if boundaries else None
 
 
-def _windows(video: list[tuple[float, Image]]) -> Iterator[Video]:
+def _windows(clip: Clip, seen: list[Decision]) -> Iterator[Clip]:
     """Those with a usable eye in at least half of their frames."""
-    times, usable = np.array([(seconds, each.score is not None) for seconds, each in decisions(video)]).T
-    for start in np.arange(0, times[-1] - WINDOW, EVERY):
-        inside = np.flatnonzero((times >= start) & (times <= start + WINDOW))
-        if usable[inside].mean() >= 0.5:
-            yield [(times[index] - start, video[index][1]) for index in inside]
+    times, usable = np.array([at for at, _ in clip]), np.array([each.score is not None for each in seen])
+    for start in np.arange(0, times[-1] - WINDOW, EVERY).tolist():
+        if usable[(times >= start) & (times <= start + WINDOW)].mean() >= 0.5:
+            yield _cut(clip, start, WINDOW)
 
 
-def _with_lens(video: Video, seed: int) -> Video:
-    """The same lens in every frame, for at most 10 s of a usable eye."""
-    images = dict(video)
-    usable = [(at, each.boundaries) for at, each in decisions(video) if each.score is not None]
-    for seconds, boundaries in usable:
-        if boundaries and seconds < usable[0][0] + 10:
-            yield (
-                seconds,
-                render_lens(LabelledImage(images[seconds], boundaries), Stream.TEST.rng(seed)).image,
-            )
+def _onsets(clip: Clip, seen: list[Decision]) -> Iterator[float]:
+    """When the pupil starts to lose 5% of the iris radius within a second, with no blink on the way."""
+    times = np.array([at for at, _ in clip])
+    radii = np.array([each.pupil.r if each.pupil else np.nan for each in seen])
+    sizes = radii / np.median([each.iris.r for each in seen if each.iris])
+    free_from = 0.0
+    for start, size in zip(times.tolist(), sizes, strict=True):
+        second = sizes[(times > start) & (times <= start + 1)]
+        is_leaving = second.size and second.max() < size and second[:3].min() < size - 0.005
+        if start >= free_from and is_leaving and second[-1] <= size - 0.05:
+            free_from = start + 1.5
+            yield start
 
 
-def _print_cost(video: Video) -> None:
-    """In CPU time, frame by frame beside a session without the cue."""
-    sessions, spent = [Session(analyser(timed=True, life=life)) for life in (False, True)], np.zeros(2)
-    for number, frame in enumerate(_frames(video)):
+def _covered(clip: Clip, covering: Callable[[LabelledImage], Covering]) -> Video:
+    """The covering is made for the first frame, and then follows the iris."""
+    if not (first := _labelled(clip[0][1])):
+        return
+    layers, start = np.dstack(covering(first)), first.boundaries.iris
+    film = Film(first.image.shape, Stream.TEST.rng(0))
+    for (at, image), (_, decision) in zip(clip, decisions(clip), strict=True):
+        iris = decision.iris or start
+        ink, clear = cv2.split(film.warp(layers, film.points - complex(iris.x - start.x, iris.y - start.y)))
+        yield at, film.expose(ink + clear * from_grey(image))
+
+
+def _print_cost(clip: Clip) -> None:
+    """In CPU time, frame by frame beside a door without the cue."""
+    doors = [StreamJudge(analyser(timed=True, life=life), DEFAULT_LOCKOUT) for life in (False, True)]
+    spent = np.zeros(2)
+    for number, frame in enumerate(_frames(clip)):
         for which in (number % 2, 1 - number % 2):  # whichever goes second finds the caches warm
             start = time.process_time()
-            sessions[which].judge(frame)
+            doors[which].judge(frame)
             spent[which] += 1000 * (time.process_time() - start)
-    rest, whole = spent / (number + 1)
-    print(f"{'  cost':<32} {whole - rest:.2f} ms a frame, on top of {rest:.2f}: {whole / rest - 1:.0%}")
+    rest, whole = spent / len(clip)
+    print(f"  cost: {whole - rest:.2f} ms a frame, on top of {rest:.2f}: {whole / rest - 1:.0%}")
 
 
-def simulated(presentations: int, seed: int, pool: Pool) -> None:
-    def run(kind: str, count: int, seconds: float) -> list[Outcome]:
-        return pool.map(partial(_simulate, kind, seconds, seed), range(count), chunksize=2)
+def simulated(kinds: list[str], presentations: int, seed: int, pool: Pool) -> None:
+    for kind in kinds:
+        outcomes, sizes = zip(*pool.map(partial(_simulate, kind, seed), range(presentations), 4), strict=True)
+        if kind in PEOPLE:
+            print_people(kind, list(outcomes), (1, 1.5, 3, SECONDS))
+            for first, fps in enumerate(RATES[:presentations]):
+                print_people(
+                    f"  at {fps} frames a second", list(outcomes[first :: len(RATES)]), (1, 1.5, 3, SECONDS)
+                )
+            continue
+        print_attacks(kind, list(outcomes))
+        if kind in COVERED:
+            for low, high in itertools.pairwise((0, 0.15, 0.3, 0.45, 1)):
+                some = [each for each, size in zip(outcomes, sizes, strict=True) if low <= size < high]
+                print_attacks(f"  that hides {low:.0%} to {high:.0%} of the iris", some)
 
-    people = run(clips.LIVE, presentations, 10)
-    print_people("people", people, (1, 2, 3, 10))
-    for first, fps in enumerate(RATES[: len(people)]):
-        print_people(f"  at {fps} frames a second", people[first :: len(RATES)], (1, 2, 3, 10))
-    for count, seconds in ((presentations, 10), (max(presentations // 10, 1), 30)):
-        for grip in GRIPS:
-            print_attacks(f"{grip}, {seconds} s", run(grip, count, seconds))
 
+def _simulate(kind: str, seed: int, number: int) -> tuple[Outcome, float]:
+    """A new person before a new camera. Also gives the share of the iris that a covering hides."""
+    rng, fps, lamp = Stream.TEST.rng(seed, SECONDS, number), RATES[number % len(RATES)], Lamp()
+    if kind in GRIPS:
+        return present(filmed(held(stranger(rng), rng, kind, fps, light=lamp), fps, SECONDS), lamp), 0
+    hidden = []
 
-def _simulate(kind: str, seconds: float, seed: int, number: int) -> Outcome:
-    """A new person before a new camera."""
-    rng, fps = Stream.TEST.rng(seed, int(seconds), number), RATES[number % len(RATES)]
-    if kind != clips.LIVE:
-        return present(filmed(held(stranger(rng), rng, kind, fps), fps, seconds))
+    def behind(eye: LabelledImage) -> Covering:
+        covering = COVERED[kind](eye, rng)
+        hidden.append(1 - float(covering.clear[(eye.past_pupil > 0) & (eye.radius < 1)].mean()))
+        return covering
+
     camera = Camera.random(rng)
     side = int(3.4 * camera.iris_radius)
-    return present(filmed(clips.visitor(rng, replace(camera, width=side, height=side), fps), fps, seconds))
+    visitor = partial(clips.visitor, rng, replace(camera, width=side, height=side), fps, calm=True)
+    images = visitor(light=lamp, behind=behind) if kind in COVERED else PEOPLE[kind](visitor, lamp)
+    return present(filmed(images, fps, SECONDS), lamp), sum(hidden)
 
+
+PEOPLE: dict[str, Callable[[Callable[..., Iterator[Image]], Lamp], Iterator[Image]]] = {
+    "calm": lambda visitor, _: visitor(),
+    "lively": lambda visitor, _: visitor(calm=False),
+    "prompted": lambda visitor, _: visitor(blinking=lambda seconds: 1.5 <= seconds < 2.5),
+    "lit": lambda visitor, lamp: visitor(light=lamp),
+}
+COVERED: dict[str, Callable[[LabelledImage, Generator], Covering]] = {
+    **{f"hole_{wider}": lambda eye, _, wider=wider: print_with_hole(eye, wider) for wider in HOLES},
+    "lens": textured_lens,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    kinds = parser.add_subparsers(dest="kind", required=True)
-    kinds.add_parser("real").add_argument("samples", type=Path)
-    options = kinds.add_parser("simulated")
-    options.add_argument("--presentations", type=int, default=1000, help="of each kind")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("real").add_argument("samples", type=Path)
+    options, every_kind = commands.add_parser("simulated"), [*PEOPLE, *GRIPS, *COVERED]
+    options.add_argument("--presentations", type=int, default=300, help="of each kind")
+    options.add_argument("--kinds", nargs="+", choices=every_kind, default=every_kind)
     options.add_argument("--seed", type=int, default=0)
+    options.add_argument("--processes", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    if arguments.kind == "real":
+    if arguments.command == "real":
         real(arguments.samples)
     else:
-        with multiprocessing.get_context("spawn").Pool(len(os.sched_getaffinity(0))) as processes:
-            simulated(arguments.presentations, arguments.seed, processes)
+        with multiprocessing.get_context("spawn").Pool(arguments.processes) as processes:
+            simulated(arguments.kinds, arguments.presentations, arguments.seed, processes)

@@ -1,142 +1,99 @@
-"""Waits for an iris to stretch with its pupil, as nothing rigid does."""
+"""Waits for a whole iris to stretch with its pupil, as nothing rigid does. docs/life.md explains the rule."""
 
 import itertools
 import math
-from collections import deque
-from dataclasses import dataclass
 
 import numpy as np
 
-from appliance.analysis.findings import Analysis
-from appliance.core.arrays import Image
 from appliance.decision.cue import Answer, Observation
+from appliance.decision.pupil_track import PupilTrack
 from appliance.iris.registration import IrisView, register
 from appliance.iris.stretch import Stretch, measure_stretch
 from appliance.model.life_spec import LifeSpec
+from appliance.wire.decision import Reason
 
-# Evidence is a log likelihood ratio: that the texture follows the pupil's edge, against that it stays still.
-_NEEDED = 3.0
-_MOST, _LEAST = 4.5, -3.0
-_FROM_A_FRAME = 1.5  # either way, over all pairs with one earlier frame, since they share its errors
-_TELLING = 0.5  # only a pair with this much ties the evidence to its frame
-_FOLLOWS = 0.9  # the share of the edge's move that living texture is expected to show
-_CLEAR_VIEW = (0.6, 0.9)  # correlations: a lid or a glance also parts edge from texture, and is no fake
-_TRIES = 4  # earlier views, to find one of the same iris
-
-# In seconds.
-_PERIOD = 0.1  # between two pairs, so that a fast camera gives a fake no more tries
-_SPANS = (0.4, 1.4, 0.8)  # between a pair's frames, in turn: short for a restless eye, long for a calm pupil
-_FADING = 4.0  # the evidence's time constant
-_LONGEST_GAP = 1.5  # without a sight of the iris: a slow blink, seen at four frames a second
-_LASTS = 5.0  # unless life is shown again
-
-
-@dataclass
-class _Earlier:
-    time: float
-    view: IrisView
-    unspent: float = _FROM_A_FRAME
+_PERIOD = 0.09  # seconds between two tries: a little under a tenth, so that no frame is missed at that rate
+_LEAST_STAGE = 0.0015  # in iris radii: two frames of one print differ by less
 
 
 class LifeCue:
-    """The evidence belongs to one iris, the witness. Only frames that register to it share in it."""
+    """Life belongs to the iris that showed it. Only frames that register to that iris share in it."""
 
     def __init__(self, spec: LifeSpec) -> None:
-        self._start()
-
-    def _start(self) -> None:
-        self._recent: deque[_Earlier] = deque(maxlen=round(max(_SPANS) / _PERIOD) + 1)
-        self._spans = itertools.cycle(_SPANS)
-        self._now = self._due = -math.inf
-        self._evidence = 0.0
-        self._forget_witness()
-
-    def _forget_witness(self) -> None:
-        self._witness: IrisView | None = None
-        # Evidence against stays, or a fake could shed it by turning aside.
-        self._evidence, self._is_witness = min(self._evidence, 0.0), False
-        self._seen_at = self._shown_at = -math.inf
-
-    @property
-    def progress(self) -> float:
-        """From 0 to 1. It is 1 only if the iris in the last bona fide frame has shown life."""
-        if not self._is_witness:
-            return 0.0
-        return 1.0 if self._has_shown else min(max(self._evidence / _NEEDED, 0.0), 0.99)
-
-    @property
-    def _has_shown(self) -> bool:
-        return self._now - self._shown_at <= _LASTS
+        self._spec, self._track = spec, PupilTrack(spec)
+        self._living: IrisView | None = None  # the view in which life was last shown
+        self._in_view = False  # whether the last bona fide frame showed that iris
+        self._shown_at = self._tried_at = -math.inf
+        self._still_at, self._still_error = (
+            -math.inf,
+            math.inf,
+        )  # of an outer ring that was seen to stay still
+        # A long look back finds a slow move, and a short one leaves out an earlier glance.
+        self._looks_back = itertools.cycle((spec.longest_move, spec.longest_move / 2))
 
     def observe(self, seen: Observation) -> Answer:
-        self._pass_time(seen.time)
-        self._look(seen.image, seen.analysis)
-        return Answer(progress=self.progress)
+        now, analysis = seen.time, seen.analysis
+        if now - self._shown_at > self._spec.lasts:
+            self._living, self._in_view = None, False
+        if analysis.reason is Reason.NO_IRIS:
+            self._track.clear()
+        bona_fide = analysis.score is not None and analysis.score < 0.5
+        if bona_fide and analysis.boundaries and (self._living or self._track.wants(now)):
+            with analysis.timing("life"):
+                self._look(now, IrisView(seen.image, analysis.boundaries, analysis.cover))
+        return Answer(progress=1.0 if self._in_view else min(self._track.span / self._spec.least_move, 0.99))
 
-    def _look(self, image: Image, analysis: Analysis) -> None:
-        if analysis.boundaries is None or analysis.score is None or analysis.score >= 0.5:
+    def _look(self, now: float, view: IrisView) -> None:
+        self._in_view = self._living is not None and register(self._living, view).same_iris
+        if not self._track.wants(now):
             return
-        due = self._now >= self._due
-        if not (due or self._has_shown):
+        self._track.add(now, view)
+        is_fresh = self._in_view and now - self._shown_at < self._spec.lasts / 2
+        if is_fresh or now - self._tried_at < _PERIOD:
             return
-        with analysis.timing("life"):
-            self._is_witness = False
-            view = IrisView(image, analysis.boundaries)
-            if self._witness and register(self._witness, view).same_iris:
-                self._is_witness, self._seen_at = True, self._now
-            if due:
-                # Early by a little, or a camera at just this rate would miss every other turn.
-                self._due = max(self._due + _PERIOD, self._now + _PERIOD / 2)
-                if not (self._is_witness and self._has_shown and self._evidence >= _NEEDED):
-                    self._examine(view)
-                self._recent.append(_Earlier(self._now, view))
+        if views := self._track.move(since=now - next(self._looks_back)):
+            self._tried_at = now
+            stretch = _stage_by_stage(views)
+            if stretch and self._outweighs_stillness(stretch, now) and is_living(stretch, self._spec):
+                self._living, self._in_view, self._shown_at = view, True, now
+                self._track.clear()  # a move counts once
 
-    def _pass_time(self, now: float) -> None:
-        if not 0 <= now - self._now <= _LONGEST_GAP:
-            self._start()
-        self._evidence *= math.exp((self._now - now) / _FADING)
-        self._now = now
-        if self._witness and now - self._seen_at > _LONGEST_GAP:
-            self._forget_witness()
-        while self._recent and now - self._recent[0].time > 2 * max(_SPANS):
-            self._recent.popleft()
+    def _outweighs_stillness(self, stretch: Stretch, now: float) -> bool:
+        """Once the outer ring was seen to stay still, only a more precise measurement can overrule that.
 
-    def _examine(self, view: IrisView) -> None:
-        if (weight := self._weigh(view)) is None:
-            return
-        if not self._is_witness:
-            # Perhaps only a lid is in the way, so an iris that has shown life is not given up for less.
-            if self._has_shown and weight < _TELLING:
-                return
-            self._forget_witness()
-            self._witness, self._is_witness, self._seen_at = view, True, self._now
-        self._evidence = min(max(self._evidence + weight, _LEAST), _MOST)
-        if weight >= _TELLING:
-            self._witness = view
-            if self._evidence >= _NEEDED:
-                self._shown_at = self._now
-
-    def _weigh(self, view: IrisView) -> float | None:
-        """Against an earlier view of the same iris. None if there is none."""
-        then = self._now - next(self._spans)
-        unspent = (each for each in self._recent if each.unspent >= _TELLING)
-        for earlier in sorted(unspent, key=lambda each: abs(each.time - then))[:_TRIES]:
-            match = register(earlier.view, view)
-            if match.same_iris and (stretch := measure_stretch(earlier.view, view, match)):
-                weight = min(max(log_likelihood_ratio(stretch), -earlier.unspent), earlier.unspent)
-                if weight < 0:
-                    weight *= float(np.interp(match.correlation, _CLEAR_VIEW, (0, 1)))
-                earlier.unspent -= abs(weight)
-                return weight
-        return None
+        Otherwise a print with a hole would get a new chance with every small and noisy move of the pupil.
+        """
+        if stretch.edge < self._spec.least_move:
+            return False
+        share, error = stretch.rings.sizes[-1] / stretch.edge, stretch.rings.errors[-1] / stretch.edge
+        if now - self._still_at <= self._spec.stillness_lasts and error > self._still_error:
+            return False
+        if share + error < self._spec.least_share:
+            self._still_at, self._still_error = now, error
+        return True
 
 
-def log_likelihood_ratio(stretch: Stretch) -> float:
-    """A pupil that moves alone counts against life. One that stays still counts for nothing."""
-    expected, texture = _FOLLOWS * abs(stretch.edge), math.copysign(1, stretch.edge) * stretch.texture
-    # A smooth warp moves the texture about twice as far as the edge, so too much is as wrong as too little.
-    lead = max(min(texture - expected / 2, 2 * expected - texture), -expected / 2)
-    if lead > 0:
-        lead = max(min(lead, texture - stretch.curl - expected / 2), 0)
-    ratio = expected * lead / stretch.error**2
-    return ratio if math.isfinite(ratio) else 0.0
+def _stage_by_stage(views: list[IrisView]) -> Stretch | None:
+    """The stretch over a whole move. None unless the texture went the same way in each of its stages."""
+    total = None
+    for wide, narrow in itertools.pairwise(views):
+        stage = measure_stretch(wide, narrow)
+        if stage is None or not stage.whole.sizes[0] >= max(stage.whole.errors[0], _LEAST_STAGE):
+            return None
+        total = total + stage if total else stage
+    return total
+
+
+def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
+    """Whether the texture followed the pupil's edge everywhere, and no farther than an iris does."""
+    edge, rings, sectors = stretch.edge, stretch.rings, stretch.sectors
+    least = spec.least_share * edge
+    every_ring_moved = np.all(rings.sizes >= np.maximum(least, rings.errors))
+    # Lids hide some sectors, so a sector counts only where it clearly stayed behind.
+    no_sector_stayed = np.all(sectors.sizes + 1.5 * sectors.errors >= least)
+    is_no_magnifier = (
+        np.all(rings.sizes <= edge * np.array(spec.most_shares))
+        and stretch.zoom <= spec.most_zoom * edge
+        and np.linalg.norm(stretch.bend) <= spec.most_bend * edge
+    )
+    return bool(edge >= spec.least_move and every_ring_moved and no_sector_stayed and is_no_magnifier)

@@ -1,37 +1,32 @@
-"""The pupil's edge to a fraction of a pixel, which a locator's outline does not give."""
+"""The pupil's edge to a fraction of a pixel, which not every locator's outline gives."""
 
 import numpy as np
 
 from appliance.core.arrays import Array
 from appliance.iris.robust import middle, weighted_fit
-from appliance.iris.strips import ANGLES, RAYS, Surface, round_
+from appliance.iris.strips import ANGLES, RAYS, Surface, round_, steepest_rise
 from appliance.wire.geometry import Boundaries
 
-EVERY = 3  # columns of a strip between two rays
-SIDEWAYS = slice(5, 19)  # of the first half of the rays: within 50 degrees of level
+_SOME = np.s_[::3]  # of a strip's columns
 _ACROSS = np.linspace(-0.12, 0.12, 17, dtype=np.float32)[:, None]  # in iris radii
-_STEPS = (_ACROSS[1:] + _ACROSS[:-1]) / 2
 _OVAL = np.array([np.ones_like(ANGLES), *(f(n * ANGLES) for n in (1, 2) for f in (np.cos, np.sin))])
-_SELDOM_COVERED = np.where(np.sin(ANGLES[::EVERY]) > -0.75, 1, 0.05)
-_ROUNDNESS = np.diag([0, 0.01, 0.01, 0.01, 0.01])  # decides where a lid hides most of the edge
-
-
-def offsets(surface: Surface, expected: Array, unit: complex) -> Array:
-    """How far outside the `expected` place each ray crosses the edge, in iris radii.
-
-    `unit` is an iris radius in pixels, turned as the eye is.
-    """
-    rises = np.diff(surface.at(expected + unit * _ACROSS * RAYS[::EVERY]), axis=0)
-    steep = np.maximum(rises - 0.4 * rises.max(axis=0), 0) + 1e-9
-    return np.asarray((_STEPS * steep).sum(axis=0) / steep.sum(axis=0))
+_SELDOM_COVERED = np.where(np.sin(ANGLES[_SOME]) > -0.75, 1, 0.05)
+_AS_LOCATED = np.diag(
+    [1e-3, 0.3, 0.3, 0.3, 0.3]
+)  # keeps the locator's shape where lids or glints hide the edge
+_GLINT = 0.25  # a ray whose grey falls by this share of its rise has crossed one
 
 
 def outline(surface: Surface, boundaries: Boundaries) -> Array:
     """A place for each column of a strip, on the oval that most rays agree on."""
     rough, unit = round_(boundaries.ellipses[0].terms)[0], boundaries.iris.r
-    found, design = offsets(surface, rough[::EVERY], unit), _OVAL[:, ::EVERY]
-    errors = found - middle(found)
-    for tolerance in (0.03, 0.012, 0.006):
-        oval = weighted_fit(design, _SELDOM_COVERED / (1 + (errors / tolerance) ** 2) ** 2, found, _ROUNDNESS)
+    greys = surface.at(rough[_SOME] + unit * _ACROSS * RAYS[_SOME])
+    falls, rises = (np.maximum.accumulate(greys) - greys).max(axis=0), greys[-1] - greys.min(axis=0)
+    clear = falls <= _GLINT * rises
+    found, design = steepest_rise(greys, _ACROSS), _OVAL[:, _SOME]
+    errors = found - middle(found[clear])
+    for tolerance in (0.02, 0.008):
+        weights = clear * _SELDOM_COVERED / (1 + (errors / tolerance) ** 2) ** 2
+        oval = weighted_fit(design, weights, found, _AS_LOCATED)
         errors = found - oval @ design
     return np.asarray(rough + unit * (oval @ _OVAL) * RAYS, np.complex64)

@@ -2,12 +2,15 @@
 
 import itertools
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from appliance.core.arrays import Array, Image
-from appliance.iris import strips
+from appliance.iris import pupil_edge, strips
+from appliance.iris.cover import Cover
 from appliance.iris.sheet import scaled
 from appliance.iris.strips import ANGLES, COLUMNS
 from appliance.wire.geometry import Boundaries
@@ -16,6 +19,8 @@ from appliance.wire.geometry import Boundaries
 _SAME_CORRELATION = 0.48
 _BLANK = 1e-4  # as a contrast: rounding errors must not be raised to a pattern
 _FULL_OVERLAP, _LEAST_OVERLAP = 0.5, 0.25  # shares of the strip
+
+_SURELY_CLEAR = -2.0  # as the locator's logit that a place is hidden
 
 # The search shifts each column by a turn of the eye, plus the sine wave that a misplaced centre gives.
 _MOST_TURN, _MOST_SWAY = 8, 4  # in columns
@@ -38,22 +43,52 @@ _SECTOR_CELLS = (_SECTOR_SHIFTS - _SHIFTS[0] + len(_SHIFTS) * np.arange(_SECTORS
 _ALIGNED_COLUMNS = ((_COLUMNS + np.rint(_ALIGNMENTS)) % COLUMNS).astype(np.uint8)
 
 
-class IrisView:
-    """One frame's iris, ready to be compared. It holds none of the frame's own memory."""
+class Strip(NamedTuple):
+    places: Array
+    mask: Array  # 1 where the iris is in view
+    pattern: Array
 
-    def __init__(self, image: Image, boundaries: Boundaries) -> None:
-        pupil, iris = boundaries.ellipses
-        self.boundaries = boundaries
-        self.surface = strips.Surface(image, iris)
+
+class IrisView:
+    """One frame's iris. It holds none of the frame's memory, and is unwrapped only when it is compared."""
+
+    def __init__(self, image: Image, boundaries: Boundaries, cover: Cover | None = None) -> None:
+        self.boundaries, self._cover = boundaries, cover
+        self.surface = strips.Surface(image, boundaries.ellipses[1])
+
+    def uncovered(self, places: Array) -> Array:
+        """Which places are clear of lids and glare, as far as the locator saw them."""
+        if self._cover is None:
+            return np.ones(places.shape, bool)
+        return self._cover.hidden_at(places.real, places.imag) < _SURELY_CLEAR
+
+    @cached_property
+    def pupil(self) -> Array:
+        """A place on its edge for each column of a strip."""
+        return pupil_edge.outline(self.surface, self.boundaries)
+
+    @property
+    def pupil_radius(self) -> float:
+        """In pixels."""
+        return float((self.pupil @ strips.RAYS.conj()).real) / COLUMNS
+
+    @property
+    def dilation(self) -> float:
+        """The pupil's radius over the iris's, to about 0.001."""
+        return self.pupil_radius / self.boundaries.ellipses[1].r
+
+    @cached_property
+    def strip(self) -> Strip:
+        pupil, iris = self.boundaries.ellipses
         x, y, r, p, q = pupil.terms
-        inner = x, y, r + strips.PAST_PUPIL * boundaries.iris.r, p, q
-        self.places = strips.between(strips.round_(inner, scaled(iris.terms, strips.INSIDE_LIMBUS)))
-        strip = self.surface.at(self.places)
-        self.mask = strips.in_view(strip)
-        detail = strips.detail(strip, self.mask)
+        inner = x, y, r + strips.PAST_PUPIL * iris.r, p, q
+        places = strips.between(strips.round_(inner, scaled(iris.terms, strips.INSIDE_LIMBUS)))
+        greys = self.surface.at(places)
+        mask = strips.in_view(greys) * self.uncovered(places)
+        detail = strips.detail(greys, mask)
         # Every part counts alike, so that a few strong marks cannot make a match.
-        power = np.abs(strips.local_mean(detail * detail, self.mask, (15, 7)))
-        self.pattern = detail / np.sqrt(power + (0.3 * strips.quantile(power) + _BLANK**2))
+        power = np.abs(strips.local_mean(detail * detail, mask, (15, 7)))
+        return Strip(places, mask, detail / np.sqrt(power + (0.3 * strips.quantile(power) + _BLANK**2)))
 
 
 class Match(Struct, frozen=True):
@@ -68,7 +103,8 @@ class Match(Struct, frozen=True):
         return overlap >= _LEAST_OVERLAP and self.correlation >= needed
 
 
-def register(earlier: IrisView, later: IrisView) -> Match:
+def register(first: IrisView, second: IrisView) -> Match:
+    earlier, later = first.strip, second.strip
     products = (earlier.pattern.T @ later.pattern).take(_NEAR_DIAGONAL)
     columns = _ALIGNED_COLUMNS[np.add.reduce((_IN_SECTOR @ products).take(_SECTOR_CELLS)).argmax()]
     shared = earlier.mask * later.mask.take(columns, axis=1)

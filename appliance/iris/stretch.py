@@ -1,7 +1,7 @@
-"""How far an iris's texture stretched between two frames, beyond what a picture of it could do.
+"""How far each part of an iris moved between two frames, beyond what a flat picture of it could do.
 
-Gauss-Newton fits the later frame to the earlier one. The warp is a sum of complex terms in z, a place in iris
-radii from the pupil's centre. One term is the stretch, and the rest are what a fake can do too.
+Gauss-Newton fits the texture of one frame to that of the other. Places are complex numbers z, in iris radii
+from the iris's centre. The warp is a sum of terms in z: some for the pose, and the rest for the stretch.
 """
 
 import math
@@ -11,192 +11,214 @@ import cv2
 import numpy as np
 
 from appliance.core.arrays import Array
-from appliance.iris import pupil_edge, strips
+from appliance.iris import strips
+from appliance.iris.limbus import Limbus
 from appliance.iris.patch import block
-from appliance.iris.registration import IrisView, Match
-from appliance.iris.robust import middle
-from appliance.iris.strips import COLUMNS, RAYS, quantile
+from appliance.iris.registration import IrisView, Match, register
+from appliance.iris.strips import COLUMNS, RAYS, ROWS, quantile
 
-# The deviation expected of each term's real and imaginary part: a shift, two linear terms, three quadratic,
-# three cubic, the rim and the stretch. The last is no warp: its two parts are the gain and the blur.
-_PRIOR = np.tile([1, 0.2, 0.2, *[0.02] * 6, 0.005, 0.2, 10], (2, 1))
-_SHEET, _CURL = slice(0, 9), slice(6, 9)
-_RIM, _STRETCH, _WARPS = 9, 10, 11
-_PRIOR[1, [_RIM, _STRETCH]] = 1e-4  # the imaginary parts would be a twist
-_STEPS = 3
+# The fit's unknowns, and the deviation that is expected of each.
+_POSE, _STRETCH, _WARP = slice(0, 12), slice(12, 23), slice(0, 23)
+_ZOOM, _SQUEEZE, _BEND, _GAIN, _BLUR = 2, slice(4, 6), slice(6, 12), 23, 24
+_RINGS, _SECTORS = 3, 8
+_POSE_PRIOR = [1, 1, 0.03, 0.2, 0.2, 0.2, *[0.003] * 6]  # shift, zoom, turn, squeeze and six for a bend
+_RING_PRIOR, _LOOK_PRIOR = [0.2] * _RINGS, [10, 10]
+_UNEVEN = 0.5  # a sector's deviation from the rings, as a share of the pupil's move
+
+_STEPS = 4
+_MASKING_STEPS = 2  # later steps move the strip too little to change what is in view
 _LEAST_PIXELS = 300
 _LEAST_CONTRAST = 0.15  # grey levels: fainter detail is what rounding and codecs leave on a blank disc
+_PIXELS_A_SAMPLE = 10  # smoothing makes about so many pixels of a strip share their noise
+_LIMBUS_ERROR = 0.001  # in iris radii
 
-_RIM_WIDTH = 0.1  # in iris radii
-_RIM_DRAG = 1.5  # times the edge's move: how far a video codec may drag the texture next to it
-_CURL_LEAK = 0.13  # the share of a curl that can pass for stretch
-_ERROR_CELL = (8, 5)  # columns and rows
-_ERROR_SCALE = 1.2  # errors reach beyond a cell
-_BLUR_UNIT = 4e-3  # makes the Laplacian about as large as the detail itself
-_BLUR_ERROR = 0.06  # times the change of focus, which moves the pupil's edge
-_LEAST_ERROR = 0.0015  # in iris radii
+# In iris radii. The outer ring must lie on the print that surrounds a hole, and still on iris that moves.
+_OUTER_RING = (0.77, 0.88)  # it starts between these distances from the centre
+_OUTER_PAST_PUPIL = 0.33  # and so far from the pupil, where there is room
+_OUTERMOST = 0.94
+
+_IN_SECTOR = np.tile(
+    np.roll(np.eye(_SECTORS, dtype=np.float32).repeat(COLUMNS // _SECTORS, 1), -COLUMNS // _SECTORS // 2, 1),
+    ROWS,
+)
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Of the texture in some parts of an iris, with their standard errors.
+
+    Each is the move of the pupil's edge that would carry that part so far, if the iris were a rubber sheet
+    held at the limbus. So in a living eye all of them are near the edge's own move.
+    """
+
+    sizes: Array
+    errors: Array
+
+    def __add__(self, then: "Moves") -> "Moves":
+        # The noise of the frame that they share cancels.
+        return Moves(self.sizes + then.sizes, np.maximum(self.errors, then.errors))
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """Both moves are outwards at the pupil's edge, in iris radii. In a living eye they are equal."""
+    """Lengths are in iris radii, and count inwards."""
 
-    edge: float  # of the edge itself
-    texture: float  # as the texture alone tells it
-    error: float  # the standard error of their difference
-    curl: float  # how much of the texture's move a bent sheet would explain
+    edge: float  # the move of the pupil's edge
+    whole: Moves
+    rings: Moves  # from the pupil to the limbus
+    sectors: Moves  # clockwise from the top
+    zoom: float  # the move of the limbus in the image. The other moves are relative to the limbus.
+    bend: Array  # the quadratic terms of the pose
+
+    def __add__(self, then: "Stretch") -> "Stretch":
+        return Stretch(
+            *(first + second for first, second in zip(vars(self).values(), vars(then).values(), strict=True))
+        )
 
 
-def measure_stretch(earlier: IrisView, later: IrisView, match: Match) -> Stretch | None:
-    """None where too little of the iris's texture is in view in both."""
-    grid = _Grid(earlier)
-    fit = _Fit(grid, later, match)
+def measure_stretch(wide: IrisView, narrow: IrisView) -> Stretch | None:
+    """From the view with the wider pupil to the other. None unless both show enough texture of one iris."""
+    match = register(wide, narrow)
+    if not match.same_iris:
+        return None
+    fit = _Fit(_Grid(wide), narrow, match)
     for step in range(_STEPS):
-        if step < _STEPS - 1 and not fit.mask():
+        fit.resample()
+        if step < _MASKING_STEPS and not fit.mask():
             return None
-        fit.linearise()
-        if step < _STEPS - 1:
-            fit.advance()
-            fit.resample()
+        fit.advance()
+    return fit.stretch()
 
-    edge = fit.edge_move()
-    fit.precision[_RIM] = 1 / (_RIM_DRAG * abs(edge) + 1e-4) ** 2
-    last_step = fit.advance()
-    errors = [
-        _ERROR_SCALE * fit.stretch_error(),
-        last_step[_STRETCH],
-        _BLUR_ERROR * last_step[-1],
-        _LEAST_ERROR,
-    ]
-    one, other, crossed = np.abs(fit.warp[_CURL]).tolist()
-    return Stretch(
-        edge=edge,
-        texture=float(fit.warp[_STRETCH].real),
-        error=float(np.linalg.norm(errors)),
-        # Bends at right angles cancel in the first two terms, but add up in the third.
-        curl=_CURL_LEAK * max(one + other, 3 * crossed),
-    )
+
+def _pose_terms(z: Array) -> Array:
+    """Any view of a flat picture, or of an iris through its cornea. Each term comes times 1 and times i."""
+    mirrored = z.conj()
+    terms = np.array([np.ones_like(z), z, mirrored, z * z, z * mirrored, mirrored * mirrored])
+    return np.stack([terms, 1j * terms], axis=1).reshape(-1, z.size)
 
 
 class _Grid:
-    """The earlier frame's strip, from just outside the pupil's true edge, and the warp's terms on it."""
+    """One frame's strip, from just outside the pupil's true edge, and the warp's terms on it."""
 
     def __init__(self, view: IrisView) -> None:
-        self.view, unit = view, view.boundaries.iris.r
-        outline = pupil_edge.outline(view.surface, view.boundaries)
-        self.centre = complex(outline.mean())
-        edge = (outline - self.centre) / unit
-        self.dilation = float(np.abs(edge).mean())
-        self.z = strips.between(
-            np.array([edge + strips.PAST_PUPIL * RAYS, (view.places[-1] - self.centre) / unit])
-        )
-        self.depth = np.abs(self.z - self.z[0])
-        to_limbus = np.maximum(self.depth[-1] - self.depth, 0) + (1 - strips.INSIDE_LIMBUS)
-        fade, outwards = to_limbus / (to_limbus[0] + strips.PAST_PUPIL), edge / self.dilation
-        terms = [*_sheet_terms(self.z), outwards * np.exp(-self.depth / _RIM_WIDTH), outwards * fade]
-        self.terms = np.array(terms, np.complex64).reshape(_WARPS, -1)
-        self.edge_terms = np.array(_sheet_terms(edge[:: pupil_edge.EVERY]))
-        self.edge_offsets = pupil_edge.offsets(view.surface, outline[:: pupil_edge.EVERY], unit)
-        self.strip = view.surface.at(self.centre + unit * self.z)
-        self.mask = strips.in_view(self.strip)
-        # From differences over two steps to slopes in iris radii.
-        self.along, self.down = COLUMNS / (4 * np.pi) / np.abs(self.z), 0.5 / np.maximum(self.depth[1], 0.004)
+        self.view, iris = view, view.boundaries.ellipses[1]
+        self.centre, self.unit = complex(iris.x, iris.y), iris.r
+        edge, limbus = ((each - self.centre) / iris.r for each in (view.pupil, strips.round_(iris.terms)[0]))
+        width = np.abs(limbus - edge)
+        self.outwards = (limbus - edge) / width
+        self.z = strips.between(np.array([edge + strips.PAST_PUPIL * self.outwards, _OUTERMOST * limbus]))
 
+        row, radii = np.arange(ROWS), np.abs(self.z[:, ::8]).mean(axis=1)
+        outer_from = np.clip(view.boundaries.dilation + _OUTER_PAST_PUPIL, *_OUTER_RING)
+        ring = (row >= ROWS / 3).astype(int) + ((row >= 2 * ROWS // 3) & (radii >= outer_from))
+        self.parts = np.vstack([np.eye(_RINGS, dtype=np.float32)[ring].T.repeat(COLUMNS, 1), _IN_SECTOR])
+        self.pose_terms = _pose_terms(self.z.ravel())
+        self.rubber_sheet = ((self.z - limbus) / width).ravel()  # 1 inwards at the pupil, 0 at the limbus
 
-def _sheet_terms(z: Array) -> list[Array]:
-    mirrored = z.conj()
-    flat = [np.ones_like(z), z, mirrored, z * z, z * mirrored, mirrored * mirrored]  # pose and perspective
-    # A sheet bends about straight lines, so a curl shows in these terms as well as in the stretch.
-    return [*flat, z * flat[5], z * flat[3], mirrored * flat[5]]
+        places = self.centre + self.unit * self.z
+        self.strip = view.surface.at(places)
+        self.mask = strips.in_view(self.strip) * view.uncovered(places)
+        self.limbus, self.limbus_terms = Limbus(view), _pose_terms(limbus)
+        self.limbus_z = limbus
+        # From differences over two steps of the strip to slopes in iris radii.
+        self.along = COLUMNS / (4 * np.pi) / np.abs(self.z - edge.mean())
+        self.down = 0.5 / np.maximum(np.abs(self.z[1] - self.z[0]), 0.002)
 
 
 class _Fit:
     """It starts from no stretch, so a fit that does not converge errs towards a picture."""
 
-    def __init__(self, grid: _Grid, later: IrisView, match: Match) -> None:
-        self._grid, self._later = grid, later
-        z = ((grid.view.places[::3, ::4] - grid.centre) / grid.view.boundaries.iris.r).ravel()
+    def __init__(self, grid: _Grid, other: IrisView, match: Match) -> None:
+        self._grid, self._other = grid, other
+        z = ((grid.view.strip.places[::3, ::4] - grid.centre) / grid.unit).ravel()
         design = np.column_stack([np.ones_like(z), z, z.conj()])
         weighted = design.conj().T * (match.shared[::3, ::4].ravel() + 0.05)
-        pose = np.linalg.solve(weighted @ design, weighted @ later.places[::3, match.columns[::4]].ravel())
-        self._centre, self._unit = complex(pose[0]), complex(pose[1])
-        self.warp = np.zeros(_WARPS, np.complex64)
-        self.warp[1:3] = 1, pose[2] / pose[1]
-        self._start = self.warp.copy()
-        self.precision = 1 / _PRIOR.ravel() ** 2
-        self._step = np.zeros(_PRIOR.size, np.float32)
-        self._moves = np.empty_like(grid.terms)
-        self._jacobian = np.empty((_PRIOR.size, grid.z.size), np.float32)
-        self.resample()
+        matched = other.strip.places[::3, match.columns[::4]].ravel()
+        self._centre, turn, squeeze = np.linalg.solve(weighted @ design, weighted @ matched).tolist()
+        self._unit = turn / abs(turn) * other.boundaries.ellipses[1].r
+
+        uneven = _UNEVEN * abs(grid.view.boundaries.dilation - other.boundaries.dilation) + 1e-4
+        self._precision = np.array([*_POSE_PRIOR, *_RING_PRIOR, *[uneven] * _SECTORS, *_LOOK_PRIOR]) ** -2.0
+        self._start = np.zeros(self._precision.size, np.float32)
+        self._start[_SQUEEZE] = (squeeze / turn).real, (squeeze / turn).imag
+        self._found = self._start.copy()
+
+    def resample(self) -> None:
+        grid = self._grid
+        moves = self._found[_POSE] @ grid.pose_terms + self._found[_STRETCH] @ grid.parts * grid.rubber_sheet
+        self._places = self._centre + self._unit * (grid.z + moves.reshape(grid.z.shape))
+        self._strip = self._other.surface.at(self._places)
 
     def mask(self) -> bool:
-        """Leaves out what either frame hides, a wider pupil too. False if too little is left."""
+        """Leaves out what either frame hides. False if too little texture is left."""
         grid = self._grid
-        widening = self._later.boundaries.pupil.r / abs(self._unit) - grid.dilation - self.warp[_STRETCH].real
-        self._mask = grid.mask * strips.in_view(self._strip) * (grid.depth > widening - 0.015)
-        self._inner = cv2.erode(self._mask, block(3, 3), borderValue=(0,))
-        self._used = self._inner > 0
+        self._mask = grid.mask * strips.in_view(self._strip) * self._other.uncovered(self._places)
+        self._used = cv2.erode(self._mask, block(3, 3), borderValue=(0,)) > 0
         self._wanted = strips.detail(grid.strip, self._mask)
         self._power = cv2.blur(self._wanted * self._wanted, (9, 5))
         self._contrast = quantile(np.abs(self._wanted[self._used]))
         greys = self._contrast * math.exp(quantile(grid.strip))
         return int(np.count_nonzero(self._used)) >= _LEAST_PIXELS and greys >= _LEAST_CONTRAST
 
-    def linearise(self) -> None:
+    def advance(self) -> None:
+        jacobian, residual = self._texture_equations()
+        hessian, gradient = (jacobian @ jacobian.T).astype(float), (jacobian @ residual).astype(float)
+        self._information = jacobian[_STRETCH][:_RINGS].sum(axis=0) ** 2
+
+        # Texture alone can hardly tell a zoom from a stretch. The limbus, which never stretches, can.
+        grid = self._grid
+        expected = self._centre + self._unit * (grid.limbus_z + self._found[_POSE] @ grid.limbus_terms)
+        if growth := grid.limbus.growth(self._other, expected, self._unit):
+            row = (grid.limbus_terms * RAYS.conj()).real @ growth.weights / _LIMBUS_ERROR
+            hessian[_POSE, _POSE] += np.outer(row, row)
+            gradient[_POSE] += row * growth.size / _LIMBUS_ERROR
+
+        self._covariance = np.linalg.inv(hessian + np.diag(self._precision))
+        self._found[_GAIN:] = 0  # the strip is never corrected for these, so each step finds them anew
+        self._found += self._covariance @ (gradient - self._precision * (self._found - self._start))
+
+    def _texture_equations(self) -> tuple[Array, Array]:
+        """A weighted equation for each pixel: how each unknown would change it, and the change wanted."""
         grid, detail = self._grid, strips.detail(self._strip, self._mask)
         detail *= self._contrast / (quantile(np.abs(detail[self._used])) + 1e-9)
         residual, mean = self._wanted - detail, (self._wanted + detail) / 2
         along, down = strips.slopes(mean)
-        slope = (down * grid.down - 1j * (along * grid.along)) * RAYS.conj()
+        slope = (down * grid.down - 1j * (along * grid.along)) * grid.outwards.conj()
         along, down = strips.slopes(mean, 2)
-        blur = _BLUR_UNIT * (along * grid.along**2 + down * grid.down**2)
+        blur = 4e-3 * (along * grid.along**2 + down * grid.down**2)  # about as large as the detail itself
 
         # What does not fit is a reflection or a shadow, and counts for less.
-        misfit = residual - self._step[_WARPS] * mean - self._step[-1] * blur
+        misfit = residual - self._found[_GAIN] * mean - self._found[_BLUR] * blur
         variance = strips.local_mean(misfit * misfit, self._mask, (9, 5))
-        variance = np.maximum(variance, quantile(variance[self._used])) + 0.03 * self._power + 1e-9
-        weights = self._inner / np.sqrt(10 * variance)  # smoothing makes about ten pixels one sample
+        variance = np.maximum(variance, quantile(variance[self._used])) + 0.01 * self._power + 1e-9
+        weights = self._used / np.sqrt(_PIXELS_A_SAMPLE * variance)
 
-        # Into the same arrays each time: allocating them costs as much as filling them.
-        moves = np.multiply(grid.terms, (slope * weights).ravel(), self._moves)
-        real, imaginary = self._jacobian.reshape(*_PRIOR.shape, -1)
-        real[:-1], real[-1] = moves.real, (mean * weights).ravel()
-        imaginary[-1] = (blur * weights).ravel()
-        np.negative(moves.imag, imaginary[:-1])
-        self._residual = (residual * weights).ravel()
-        self._hessian = (self._jacobian @ self._jacobian.T).astype(float)
-        self._gradient = self._jacobian @ self._residual
+        slope = (slope * weights).ravel()
+        jacobian = np.vstack(
+            [
+                (grid.pose_terms * slope).real,
+                grid.parts * (grid.rubber_sheet * slope).real,
+                (mean * weights).ravel(),
+                (blur * weights).ravel(),
+            ]
+        )
+        return jacobian, (residual * weights).ravel()
 
-    def advance(self) -> Array:
-        moved = np.append(self.warp - self._start, 0)
-        self._covariance = np.linalg.inv(self._hessian + np.diag(self.precision))
-        pull = self.precision * np.concatenate([moved.real, moved.imag])
-        self._step = (self._covariance @ (self._gradient - pull)).astype(np.float32)
-        self.warp += self._step[:_WARPS] + 1j * self._step[_WARPS + 1 : -1]
-        return self._step
+    def stretch(self) -> Stretch:
+        grid, unit = self._grid, abs(self._unit) * (1 + float(self._found[_ZOOM]))
+        return Stretch(
+            edge=grid.view.pupil_radius / grid.unit - self._other.pupil_radius / unit,
+            whole=self._moves(np.ones_like(grid.parts[:1])),
+            rings=self._moves(grid.parts[:_RINGS]),
+            sectors=self._moves(grid.parts[_RINGS:]),
+            zoom=1 - unit / grid.unit,
+            bend=self._found[_BEND],
+        )
 
-    def edge_move(self) -> float:
-        """Against the best fit without stretch, so that its error is not the stretch's."""
-        grid, sheet = self._grid, np.r_[_SHEET, _WARPS + 1 : _WARPS + 1 + _SHEET.stop]
-        gradient = self._gradient + self._hessian[:, _RIM:_WARPS] @ self.warp[_RIM:].real
-        step = np.linalg.solve((self._hessian + np.diag(self.precision))[sheet][:, sheet], gradient[sheet])
-        rigid = self.warp[_SHEET] + step[_SHEET] + 1j * step[_SHEET.stop :]
-        expected = self._centre + self._unit * (rigid @ grid.edge_terms)
-        moves = pupil_edge.offsets(self._later.surface, expected, self._unit) - grid.edge_offsets
-        # Opposite rays, so that a shift cancels, and none of those that the upper lid may cross.
-        widths = moves.reshape(2, -1).mean(axis=0)[pupil_edge.SIDEWAYS]
-        # The fit without stretch takes about a quarter of the move for a change of distance. Where the
-        # texture lies mostly near the pupil it takes up to two fifths, and the move reads a fifth too small.
-        # Correcting that in full lets over 1% of curled pictures in.
-        return middle(widths) / 0.74
-
-    def stretch_error(self) -> float:
-        """From how much the parts of the iris disagree: the sandwich estimate."""
-        influence = self._covariance[_STRETCH].astype(np.float32) @ self._jacobian
-        votes = (influence * (self._residual - self._step @ self._jacobian)).reshape(self._mask.shape)
-        cells = cv2.blur(votes, _ERROR_CELL, borderType=cv2.BORDER_CONSTANT)
-        return float(np.sqrt(np.prod(_ERROR_CELL)) * np.linalg.norm(cells))
-
-    def resample(self) -> None:
-        places = self._centre + self._unit * (self.warp @ self._grid.terms)
-        self._strip = self._later.surface.at(places.reshape(self._grid.z.shape))
+    def _moves(self, parts: Array) -> Moves:
+        """The mean stretch in each part. A pixel counts by how well its texture shows a move."""
+        weights = parts * self._information
+        totals = weights.sum(axis=1) + 1e-9
+        shares = weights @ self._grid.parts.T / totals[:, None]
+        variances = (shares @ self._covariance[_STRETCH, _STRETCH] * shares).sum(axis=1)
+        return Moves(shares @ self._found[_STRETCH], np.where(totals > 1, np.sqrt(variances), np.inf))

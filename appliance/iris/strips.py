@@ -21,8 +21,10 @@ _OUTLINE = np.array([np.ones_like(RAYS), RAYS, RAYS.conj()])
 _DOWN = np.linspace((1, 0), (0, 1), ROWS, dtype=np.float32)  # each row's shares of the first and the last
 _SMOOTHING = 0.018  # in iris radii
 _LEAST_RADIUS = 45  # pixels: a larger iris is shrunk by a whole factor
+_REACH = 1.2  # in iris radii: far enough to see the limbus from both sides
 _BLACK = 16  # keeps sensor noise in the blacks from counting as contrast
 _SATURATED = float(np.log(246 + _BLACK))
+OUTSIDE = 6.0  # above any log grey: what lies outside the picture reads as more
 _DETAIL = (11, 1)  # columns and rows
 
 
@@ -30,7 +32,7 @@ class Surface:
     """The smoothed log grey round an iris. Differences in it are contrast ratios, whatever the light."""
 
     def __init__(self, image: Image, iris: Ellipse) -> None:
-        unit, reach = iris.r, iris.a
+        unit, reach = iris.r, _REACH * iris.a
         step = max(int(unit / _LEAST_RADIUS), 1)
         left, top = max(int(iris.x - reach), 0), max(int(iris.y - reach), 0)
         area = image[top : int(iris.y + reach) + step, left : int(iris.x + reach) + step]
@@ -82,6 +84,13 @@ def detail(strip: Array, mask: Array) -> Array:
     Nothing round is left: not the pupil's edge, the limbus, or the halo that defocus gives them.
     """
     return (strip - local_mean(strip * mask, mask, _DETAIL)) * mask
+
+
+def steepest_rise(greys: Array, places: Array) -> Array:
+    """Where each column of greys rises most steeply, between the `places` of its rows."""
+    rises = greys[1:] - greys[:-1]
+    steep = np.maximum(rises - 0.4 * rises.max(axis=0), 0) + 1e-9
+    return np.asarray((places[1:] + places[:-1]).ravel() @ steep / (2 * steep.sum(axis=0)))
 
 
 def local_mean(masked: Array, mask: Array, size: tuple[int, int]) -> Array:

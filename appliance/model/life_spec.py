@@ -1,7 +1,22 @@
-"""The life cue's numbers, as the manifest stores them."""
+"""The life cue's numbers, as the manifest stores them. docs/life.md explains the rule."""
 
 from appliance.model.spec import Spec
 
 
 class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
-    """The iris must stretch with its pupil."""
+    """The iris must stretch with its pupil. A share is the texture's move over that of the pupil's edge."""
+
+    least_move: float = 0.015  # iris radii
+    longest_move: float = 3.0  # seconds
+    longest_gap: float = 0.5  # seconds between two usable frames of an unbroken view
+    fastest: float = 0.8  # iris radii a second: a strong reflex reaches about 0.5
+    most_surge: float = 3.0  # the speed between two frames, over the mean speed of the move
+    stages: int = 5  # parts of the move that must each stretch the texture: this many prints cannot show them
+
+    least_share: float = 0.35  # in each ring: real outer rings give from 0.4, and a print gives 0
+    most_shares: tuple[float, float, float] = (1.12, 1.4, 2.2)  # inner ring first: a magnifier gives more
+    most_zoom: float = 0.5  # the limbus's move in the image, the same way, over the edge's move
+    most_bend: float = 0.3  # the warp that is neither flat nor a stretch, over the edge's move
+
+    stillness_lasts: float = 5.0  # seconds for which an outer ring that stayed still counts against an eye
+    lasts: float = 1.5  # seconds for which an iris that has shown life is accepted

@@ -5,28 +5,30 @@ from functools import cache
 import cv2
 import numpy as np
 import pytest
-from appliance.service.audit import Audit
 
 from appliance.client import Client
 from appliance.decision import life
 from appliance.detector import Detector
 from appliance.model.folder import load_model
-from appliance.service.metrics import Metrics
 from appliance.simulation.clips import volunteer
+from appliance.simulation.coverings import print_with_hole, textured_lens
+from appliance.simulation.globe import Globe
 from appliance.simulation.held import GRIPS, held
 from appliance.simulation.living import living
+from appliance.simulation.motion import Film
 from appliance.wire.decision import Reason, Verdict
+from appliance.wire.events import PresentationEnded
 from tests.service.rig import worker
 from tests.support import ROOT, eye, frame, write_image
 from tools import measure_life
-from tools.measure_life import filmed, present
+from tools.measure_life import Lamp, filmed, present
 
 EMPTY = np.full_like(eye().close_up().image, 150)
 
 
-def alive(seed=0, fps=30, blinking=lambda _: False):
+def alive(seed=0, fps=30, blinking=lambda _: False, **options):
     near = eye(seed).close_up()
-    return living(near, np.full_like(near.image, 150), np.random.default_rng(seed), blinking, fps)
+    return living(near, np.full_like(near.image, 150), np.random.default_rng(seed), blinking, fps, **options)
 
 
 def picture(seed, grip="flat", fps=30):
@@ -52,15 +54,65 @@ def accepted(decisions):
 
 
 @pytest.mark.parametrize("fps", [4, 10, 30, 120])
-def test_a_living_eye_is_accepted_at_any_frame_rate(fps):
-    assert 0.15 <= present(filmed(alive(fps=fps), fps, 3)).wait < 3
+def test_a_calm_eye_answers_the_light_at_any_frame_rate(fps):
+    lamp = Lamp()
+    outcome = present(filmed(alive(fps=fps, light=lamp, calm=True), fps, 3), lamp)
+    assert 0.2 < outcome.life_after < 0.7 + 5 / fps  # the latency, the least move and the five stages
+    assert outcome.wait < 3
 
 
-@pytest.mark.parametrize("grip", list(GRIPS)[:3])
-@pytest.mark.parametrize("seed", range(2))
-def test_a_picture_is_not_however_it_is_held(grip, seed):
-    outcome = present(filmed(picture(seed, grip, 10), 10, 5))
-    assert (outcome.wait, outcome.usable) == (math.inf, True)
+def test_it_needs_no_light_once_it_has_been_closed_for_a_moment():
+    images = alive(fps=15, blinking=lambda seconds: 0.2 < seconds < 1.2, calm=True)
+    assert 1.2 < present(filmed(images, 15, 3)).wait < 2.5
+
+
+def test_a_busy_worker_may_drop_half_of_the_frames():
+    kept = np.random.default_rng(0).random(60) < 0.5
+    assert present(itertools.compress(filmed(visit(), 30, 2), kept)).wait < 2
+
+
+@pytest.mark.parametrize("grip", sorted(set(GRIPS) - {"cross_faded", "bulging"}))  # docs/life.md admits these
+def test_a_picture_is_not_accepted_however_it_is_held(grip):
+    outcome = present(filmed(picture(0, grip, 10), 10, 5))
+    assert outcome.life_after == math.inf
+    assert outcome.usable
+
+
+def prints(sizes):
+    """Of one iris, each with its pupil narrower by so many iris radii."""
+    near, rng = eye().close_up(), np.random.default_rng(0)
+    globe, film = Globe(near, rng), Film(near.image.shape, rng)
+    return [
+        EMPTY if size is None else film.expose(globe.moved(near.boundaries.dilation - size)) for size in sizes
+    ]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "fps", "is_life"),
+    [
+        (np.linspace(0, 0.08, 6), 10, True),
+        (np.tile([0, 0.02, 0.04, 0.06, 0.08, 0.06, 0.04, 0.02], 2), 10, False),
+        (np.linspace(0, 0.08, 8).repeat(8), 30, False),
+        (np.linspace(0, 0.16, 6), 120, False),
+        (np.linspace(0, 0.08, 6), 1.5, False),
+        ([0, 0.01, 0.02, 0.03, None, 0.05, 0.06, 0.07, 0.08], 10, False),
+    ],
+    ids=["smooth", "five sizes", "stands and jumps", "too fast", "too seldom seen", "across a blink"],
+)
+def test_only_a_smooth_move_in_an_unbroken_view_is_life(sizes, fps, is_life):
+    assert (present(filmed(prints(sizes), fps, 10)).life_after < math.inf) == is_life
+
+
+@pytest.mark.parametrize(
+    "covering",
+    [lambda near: print_with_hole(near, 0.25), lambda near: textured_lens(near, np.random.default_rng(0))],
+    ids=["hole", "lens"],
+)
+def test_a_living_pupil_lends_no_life_to_what_covers_its_iris(covering):
+    lamp = Lamp()
+    images = alive(fps=10, light=lamp, covering=covering(eye().close_up()))
+    outcome = present(filmed(images, 10, 5), lamp)
+    assert (outcome.life_after, outcome.usable) == (math.inf, True)
 
 
 def test_the_presentation_says_whether_and_when_life_was_shown():
@@ -96,10 +148,10 @@ def test_nor_does_one_that_is_shown_in_every_other_frame():
     assert {(each.accepted, each.presentation.life.shown) for each in passed} == {(False, False)}
 
 
-def test_a_picture_of_the_same_iris_loses_its_life_within_seconds():
-    decisions = door([*first(20, alive(fps=10)), *first(80, picture(0, fps=10))], fps=10)
-    assert decisions[19].accepted
-    assert not any(accepted(decisions[85:]))
+def test_a_picture_of_the_same_iris_loses_its_life_within_two_seconds():
+    decisions = door([*first(15, alive(fps=10)), *first(40, picture(0, fps=10))], fps=10)
+    assert decisions[14].accepted
+    assert not any(accepted(decisions[35:]))
 
 
 def test_a_blink_does_not_start_it_again():
@@ -132,7 +184,8 @@ def detector(door_model_dir):
     "change", [{"run": "b"}, {"stream_time": 0}, {"stream_time": 4}, {"source": "right"}]
 )
 def test_life_does_not_outlast_its_stream(detector, change):
-    assert not detector.judge(frame(visit()[50], 50, live=False, **change)).presentation.life.shown
+    presentation = detector.judge(frame(visit()[50], 50, live=False, **change)).presentation
+    assert presentation is None or not presentation.life.shown  # a frame from the past is refused outright
 
 
 def test_nor_its_model(detector):
@@ -174,15 +227,12 @@ def test_the_worker_asks_for_life_of_cameras_and_of_requests(run_dir, door_model
         assert {(each.verdict, each.accepted) for each in asked} == {(Verdict.BONA_FIDE, False)}
 
 
-def test_the_audit_line_and_the_metrics_say_how_long_it_took():
-    entries, metrics, decisions = [], Metrics(), door(visit())
-    audit = Audit(entries.append)
-    for decision in decisions:
-        audit.add(decision, 0)
-    audit.expire(100)
-    metrics.ended(entries[0])
-    took = decisions[-1].presentation.life.after
-    assert entries[0].life_after == metrics._registry.get_sample_value("irispad_life_seconds_sum") == took > 0
+def test_the_outcome_says_how_long_it_took(door_model_dir):
+    events = []
+    with Detector(door_model_dir, on_event=events.append) as detector:
+        decisions = [detector.judge(frame(image, n, live=False)) for n, image in enumerate(visit())]
+    (ended,) = (each for each in events if isinstance(each, PresentationEnded))
+    assert ended.life_after == decisions[-1].presentation.life.after > 0
 
 
 @pytest.mark.slow
@@ -195,9 +245,9 @@ def test_a_site_can_switch_it_off_and_a_later_model_does_not_inherit_that(cli, t
     assert [load_model(tmp_path / name).presentation.needs_life for name in ("off", "on")] == [False, True]
 
 
-@pytest.mark.parametrize("name", ["held_flat", "held_flexed", "pupil_in_hole"])
+@pytest.mark.parametrize("name", measure_life.CASES)
 def test_real_pictures_in_a_hand_are_not_accepted(samples, name):
-    outcome = present(measure_life.read(samples / f"cases/{name}.mp4"))
+    outcome = present(measure_life.read(next((samples / "cases").glob(f"{name}.*"))))
     assert (outcome.wait, outcome.usable) == (math.inf, True)
 
 

@@ -2,9 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from appliance.decision.life import log_likelihood_ratio
+from appliance.decision.life import is_living
 from appliance.iris.registration import IrisView, register
 from appliance.iris.stretch import measure_stretch
+from appliance.model.life_spec import LifeSpec
 from appliance.simulation.motion import as_map, resample
 from appliance.wire.geometry import Boundaries, Circle
 from tests.support import eye, fresh
@@ -14,31 +15,34 @@ PUPIL, IRIS = NEAR.boundaries.pupil, NEAR.boundaries.iris
 CENTRE = complex(PUPIL.x, PUPIL.y)
 _Y, _X = np.indices(NEAR.image.shape)
 Z = (_X + 1j * _Y - CENTRE) / IRIS.r
-OUTWARDS = Z / np.abs(Z)
-FADE = np.clip((1 - np.abs(Z)) / (1 - NEAR.boundaries.dilation), 0, 1)
+# The move of each place when the pupil narrows by one iris radius, if the iris is a rubber sheet.
+NARROWING = (
+    -Z / np.abs(Z) * np.clip((1 - NEAR.radius) / np.maximum(1 - NEAR.radius + NEAR.past_pupil, 0.1), 0, 1)
+)
 
 
 def moved(by):
-    return fresh(resample(NEAR.image, as_map(CENTRE + IRIS.r * (Z - by))), 1)
+    sources = CENTRE + IRIS.r * Z
+    for _ in range(4):  # `by` is given where a place was, and resampling asks where it has come to
+        step = resample(as_map(by), as_map(sources)).view(np.complex64)[..., 0]
+        sources = CENTRE + IRIS.r * (Z - step)
+    return fresh(resample(NEAR.image, as_map(sources)), 1)
 
 
-def stretch(image, boundaries=NEAR.boundaries):
-    earlier, later = IrisView(NEAR.image, NEAR.boundaries), IrisView(image, boundaries)
-    match = register(earlier, later)
-    assert match.same_iris
-    return measure_stretch(earlier, later, match)
+def stretch(image, narrower=0.0, misplaced=0.0):
+    """The outlines are as a locator would give them, or `misplaced` by so many iris radii."""
+    pupil = Circle(PUPIL.x + 50 * misplaced, PUPIL.y, PUPIL.r - narrower * IRIS.r)
+    located = Boundaries(pupil, Circle(IRIS.x, IRIS.y, IRIS.r * (1 + misplaced)))
+    return measure_stretch(IrisView(NEAR.image, NEAR.boundaries), IrisView(image, located))
 
 
-@pytest.mark.parametrize("size", [-0.03, 0.01, 0.02])
+@pytest.mark.parametrize("size", [0.02, 0.04, 0.07])
 @pytest.mark.parametrize("misplaced", [0, 0.03])
-def test_a_known_stretch_is_measured_though_the_outlines_are_off(size, misplaced):
-    rough = Boundaries(PUPIL.mapped(1, 0, 50 * misplaced), Circle(IRIS.x, IRIS.y, IRIS.r * (1 + misplaced)))
-    found = stretch(moved(size * FADE * OUTWARDS), rough)
-    assert found.texture == pytest.approx(size, abs=0.003)
-    # The edge is measured against a rigid fit, whose share of the move depends on where the texture lies.
-    # So it reads 0.8 to 1 of the truth, give or take a tenth of a pixel.
-    assert found.edge == pytest.approx(0.9 * size, abs=0.1 * abs(size) + 0.001)
-    assert log_likelihood_ratio(found) > 3
+def test_a_known_stretch_is_measured_in_every_ring_though_the_outlines_are_off(size, misplaced):
+    found = stretch(moved(size * NARROWING), size, misplaced)
+    assert found.edge == pytest.approx(size, abs=0.002)
+    assert np.all(np.abs(found.rings.sizes - size) < 2 * found.rings.errors)
+    assert is_living(found, LifeSpec())
 
 
 @pytest.mark.parametrize(
@@ -48,28 +52,48 @@ def test_a_known_stretch_is_measured_though_the_outlines_are_off(size, misplaced
 )
 def test_a_flat_picture_has_none(by):
     found = stretch(moved(by))
-    assert (found.edge, found.texture) == pytest.approx((0, 0), abs=0.003)
+    assert (found.edge, *found.whole.sizes) == pytest.approx((0, 0), abs=0.003)
 
 
 def test_defocus_moves_the_edge_and_not_the_texture():
     found = stretch(np.sqrt(cv2.GaussianBlur(NEAR.image.astype(np.float32) ** 2, (0, 0), 2)).astype(np.uint8))
-    assert found.edge < -0.008
-    assert abs(found.texture) < found.error
+    assert found.edge > 0.008
+    assert abs(found.whole.sizes) < found.whole.errors
 
 
-def test_so_does_a_pupil_in_a_hole():
-    found = stretch(moved(0.02 * OUTWARDS * (np.abs(Z) < NEAR.boundaries.dilation + 0.04)))
-    assert (found.edge, found.texture) == pytest.approx((0.025, 0), abs=0.005)
+@pytest.mark.parametrize(
+    "living",
+    [NEAR.past_pupil < 0.04, NEAR.past_pupil < 0.3, (NEAR.past_pupil < 0.04) | (Z.real > 0)],
+    ids=["a pupil in a hole", "a wide hole", "a print over one side"],
+)
+def test_texture_that_stays_still_is_found_wherever_it_lies(living):
+    found = stretch(np.where(living, moved(0.05 * NARROWING), fresh(NEAR.image, 2)), 0.05)
+    assert found.edge == pytest.approx(0.05, abs=0.005)
+    assert not is_living(found, LifeSpec())
 
 
-def test_a_curl_is_seen_as_one():
-    flat, curled = (stretch(moved(bend * Z.real**3)) for bend in (0, 0.04))
-    assert curled.curl > 2 * flat.curl
+@pytest.mark.parametrize("part", [np.real, lambda z: 1j * np.imag(z)], ids=["along rows", "along columns"])
+def test_a_stretch_in_one_direction_is_not_life(part):
+    found = stretch(moved(0.06 * part(NARROWING)), 0.03)
+    assert found.whole.sizes > 3 * found.whole.errors
+    assert not is_living(found, LifeSpec())
+
+
+def test_a_magnifier_moves_the_texture_farther_than_the_edge():
+    found = stretch(moved(-0.15 * Z * (1 - np.abs(Z) ** 2)), 0.05)
+    assert found.rings.sizes[1] > 1.5 * found.edge > 0.06
+    assert not is_living(found, LifeSpec())
+
+
+def test_the_pupil_is_measured_though_a_glint_lies_on_its_edge():
+    glinting = cv2.circle(NEAR.image.copy(), (round(PUPIL.x + PUPIL.r), round(PUPIL.y)), 8, 255, cv2.FILLED)
+    clear, lit = (IrisView(image, NEAR.boundaries).pupil_radius for image in (NEAR.image, glinting))
+    assert lit == pytest.approx(clear, abs=0.1)
 
 
 def test_other_irises_do_not_register():
     first, *others = (IrisView(eye(seed).image, eye(seed).boundaries) for seed in range(5))
-    assert not any(register(first, other).same_iris for other in others)
+    assert not any(register(first, other).same_iris or measure_stretch(first, other) for other in others)
 
 
 @pytest.mark.parametrize("grey", [0, 128, 255])
