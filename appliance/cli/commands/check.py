@@ -18,6 +18,7 @@ from appliance.cli.settings import read_settings
 from appliance.core.arrays import Image
 from appliance.core.files import text_of
 from appliance.core.outputs import check_output, write_private
+from appliance.core.read_ahead import read_ahead
 from appliance.core.terminal import err, plain, remark
 from appliance.detector import Detector
 from appliance.errors import IrispadError
@@ -66,7 +67,7 @@ def check(
         check_output(path, force)
 
     with Detector(load_model(settings.model_dir(model)), settings.runtime) as detector:
-        for path, part, picture, outlines in _read(files, settings.camera, given):
+        for path, part, picture, outlines in read_ahead(_read(files, settings.camera, given)):
             if isinstance(picture, Unreadable):
                 complain(str(picture.error))
                 outcomes[Reason.UNREADABLE] += 1
