@@ -1,5 +1,6 @@
 """Keeps the end of each attack as a recording, where the settings ask for that."""
 
+import os
 import secrets
 import time
 from collections import deque
@@ -28,7 +29,8 @@ _OURS = f"attack-*Z-????????{SUFFIX}"
 _OVERHEAD = 4096  # bytes for each frame, beside its pixels
 _QUEUED = MAX_SOURCES  # recordings that may wait for the disk
 _PRUNE_EVERY = 60.0  # seconds
-_FAREWELL = 3.0
+_CLOSE_WITHIN = 3.0
+_CLOCK_UNSET_BEFORE = 1_704_067_200  # the start of 2024. A board without a battery boots at an earlier date.
 
 Written = Callable[[Path | None], object]
 
@@ -44,6 +46,8 @@ class EvidenceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class _Reel:
     recent: deque[Judged] = field(default_factory=deque)
     kept: list[Judged] = field(default_factory=list)
+    suspicion: float = 0.0  # of its own frames, with those that no longer fit in `recent`
+    shortfall: str | None = None  # the limit that left too few frames to show its attack
 
 
 class AttackRecordings:
@@ -58,14 +62,15 @@ class AttackRecordings:
         self._folder = Path(settings.folder or places.state() / "evidence").absolute()
         self._reels: dict[SourceId, _Reel] = {}
         self._queue: Queue[tuple[list[Judged], Written] | None] = Queue(_QUEUED)
+        self._written_at: dict[Path, float] = {}  # in seconds since the boot
         self._thread = Thread(target=self._work, daemon=True)
         self.trouble: str | None = None
         self._thread.start()
 
     def close(self) -> None:
         with suppress(Full):
-            self._queue.put(None, timeout=_FAREWELL / 2)
-        self._thread.join(_FAREWELL / 2)
+            self._queue.put(None, timeout=_CLOSE_WITHIN / 2)
+        self._thread.join(_CLOSE_WITHIN / 2)
 
     def add(self, judged: Judged) -> None:
         decision, frame = judged.decision, judged.frame
@@ -75,8 +80,10 @@ class AttackRecordings:
         recent = reel.recent
         if decision.presentation.accepts(decision.verdict):
             recent.clear()
+            reel.suspicion = 0.0
             return
         recent.append(judged)
+        reel.suspicion = suspicion_after(reel.suspicion, decision.verdict, self._rule())
         room = min(QUEUE_BYTES, 1e6 * self._settings.max_mb) // (frame.area + _OVERHEAD)
         while len(recent) > room or (
             len(recent) > self._rule().suspicion_needed
@@ -89,14 +96,19 @@ class AttackRecordings:
             mostly = verdicts.count(Verdict.ATTACK) > verdicts.count(Verdict.BONA_FIDE)
             if (mostly or not reel.kept) and self._convicts(frames):
                 reel.kept = frames
+            elif reel.suspicion >= self._rule().suspicion_needed:
+                reel.shortfall = "max_mb" if len(recent) == room else "seconds"
 
     def end(self, key: SourceId, written: Written) -> None:
         """The presentation is over. `written` hears of its file once that is whole, or of none."""
-        if frames := self._reels.pop(key, _Reel()).kept:
+        reel = self._reels.pop(key, _Reel())
+        if frames := reel.kept:
             with suppress(Full):
                 self._queue.put_nowait((frames, written))
                 return
             self.trouble = f"a recording was dropped, since {self._folder} is too slow"
+        elif reel.shortfall:
+            self.trouble = f"an attack was not recorded, since {reel.shortfall} under [evidence] is too small"
         written(None)
 
     def _convicts(self, frames: list[Judged]) -> bool:
@@ -131,6 +143,7 @@ class AttackRecordings:
                 for judged in frames:
                     recorder.add(judged)
             path.chmod(0o640)
+            self._written_at[path] = _since_boot()
         except (OSError, IrispadError) as error:
             cause = error.cause if isinstance(error, IrispadError) else error.strerror
             self.trouble = f"cannot keep recordings of attacks in {self._folder}: {cause}"
@@ -142,8 +155,24 @@ class AttackRecordings:
 
     def _prune(self, needed: int) -> None:
         room, oldest = 1e6 * self._settings.max_mb - needed, time.time() - 86_400 * self._settings.max_days
-        files = [(path.stat(), path) for path in self._folder.glob(_OURS)]
-        for status, path in sorted(files, key=lambda each: -each[0].st_mtime):
-            room -= status.st_size
-            if room < 0 or status.st_mtime < oldest:
+        files = [(self._dated(path), path) for path in self._folder.glob(_OURS)]
+        for written, path in sorted(files, reverse=True):
+            room -= path.stat().st_size
+            if room < 0 or written < oldest:
                 path.unlink(missing_ok=True)
+                self._written_at.pop(path, None)
+
+    def _dated(self, path: Path) -> float:
+        """When it was written. A date from before the clock was set is corrected on the file."""
+        stamped, now = path.stat().st_mtime, time.time()
+        if path in self._written_at:
+            written = now - (_since_boot() - self._written_at[path])
+        else:
+            written = now if stamped < _CLOCK_UNSET_BEFORE <= now else stamped
+        if abs(written - stamped) > _PRUNE_EVERY:
+            os.utime(path, (written, written))
+        return written
+
+
+def _since_boot() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)

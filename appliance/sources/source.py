@@ -56,7 +56,7 @@ class Source:
     pictures: Iterator[Picture | Unreadable]
     live: bool = False
     length: int | None = None  # in pictures; a video's own estimate
-    warning: IrispadError | None = None  # why the life cue will pass nobody in it
+    warning: str | None = None  # why the life cue will pass nobody in it
 
     def frame(self, picture: Picture, run: str = "file") -> Frame:
         group = self.name[:MAX_NAME] if picture.source else None  # the views of one camera

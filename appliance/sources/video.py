@@ -44,7 +44,7 @@ def open_video(path: Path, bits: int | None = None, fps: float | None = None) ->
     fps = fps if stamped and rate_problem(stamped) else None
     warning = None
     if (rate := fps or stamped) and (problem := rate_problem(rate)):
-        warning = IrispadError(f"{path} runs at {problem}", "If it was filmed at another rate, give `fps=N`")
+        warning = f"{text_of(path)} runs at {problem}. If it was filmed at another rate, give that with --fps"
 
     def greys() -> Iterator[Array]:
         return (each[0] for each in _frames(path) if not isinstance(each, Lost))

@@ -10,7 +10,7 @@ from appliance.sources.camera_settings import CameraSettings, View
 from appliance.sources.opening import pictures_in
 from appliance.sources.source import Unreadable
 from tests.sources.videos import encode
-from tests.support import eye, fresh, write_image, write_video
+from tests.support import eye, fresh, irispad, write_image, write_video
 
 IMAGES = [fresh(eye().image, number) for number in range(20)]
 SMALL = [image[200:264, 280:376] for image in IMAGES]
@@ -122,9 +122,14 @@ def test_a_video_is_turned_and_mirrored_as_a_player_shows_it(tmp_path, turns, mi
 @pytest.mark.parametrize(("milliseconds", "named"), [(1, "1000 frames a second"), (500, "2 frames a second")])
 def test_a_rate_that_the_life_cue_cannot_use_is_named_and_fps_mends_it(tmp_path, milliseconds, named):
     path = encode(tmp_path / "clip.mkv", SMALL, milliseconds=[milliseconds * n for n in range(20)])
-    assert named in open_replay(str(path)).warning.cause
+    assert named in open_replay(str(path)).warning
     assert open_replay(str(path), camera=CameraSettings(fps=30)).warning is None
     assert [each.stream_time for each in frames_of(path, fps=30)] == pytest.approx(np.arange(20) / 30)
+
+
+def test_run_names_such_a_rate(model_dir, tmp_path):
+    path = encode(tmp_path / "clip.mkv", SMALL[:4], milliseconds=range(4))
+    assert "1000 frames a second, and the life cue" in irispad("run", path, "--model", model_dir).stderr
 
 
 def test_a_rate_that_the_life_cue_can_use_is_kept(tmp_path):

@@ -1,3 +1,4 @@
+import dataclasses
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +13,8 @@ from appliance.cli.display.stream import show
 from appliance.cli.options import SOURCE_HELP, Bits, Config, Fps, Json, Loop, ModelDir
 from appliance.cli.replays import open_replay
 from appliance.cli.settings import read_settings
+from appliance.core.read_ahead import read_ahead
+from appliance.core.terminal import remark
 from appliance.detector import Detector
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model
@@ -59,7 +62,10 @@ def run(
             tally = show(messages, json)
     else:
         opened = open_replay(source, camera=settings.camera)
+        opened = dataclasses.replace(opened, pictures=read_ahead(opened.pictures))
         with Detector(load_model(folder), settings.runtime, settings.lockout) as detector:
+            if opened.warning and detector.model.presentation.needs_life:
+                remark(f"warning: {opened.warning}")
             tally = show(_every_frame(opened, detector, json), json)
     if tally.reasons[Reason.UNREADABLE] or tally.reasons[Reason.ERROR]:
         raise typer.Exit(2)
