@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
     from av.container import InputContainer
 
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".mpg", ".mpeg", ".wmv"})
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".mpg", ".mpeg", ".wmv", ".ts", ".mts", ".m2ts", ".flv"}
+)
 
 # FFmpeg counts a row's padding too, so its limit only bounds memory. A playlist must not reach the network.
 _OPTIONS = {"max_pixels": str(2 * MAX_PIXELS), "protocol_whitelist": "file"}

@@ -127,9 +127,9 @@ def test_a_rate_that_the_life_cue_cannot_use_is_named_and_fps_mends_it(tmp_path,
     assert [each.stream_time for each in frames_of(path, fps=30)] == pytest.approx(np.arange(20) / 30)
 
 
-def test_run_names_such_a_rate(model_dir, tmp_path):
+def test_run_names_such_a_rate(tmp_path):
     path = encode(tmp_path / "clip.mkv", SMALL[:4], milliseconds=range(4))
-    assert "1000 frames a second, and the life cue" in irispad("run", path, "--model", model_dir).stderr
+    assert "1000 frames a second, and the life cue" in irispad("run", path).stderr
 
 
 def test_a_rate_that_the_life_cue_can_use_is_kept(tmp_path):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import appliance
+from appliance.evaluation.unlabelled import read_unlabelled
 from appliance.sources.opening import open_path
 from appliance.sources.source import Picture, Unreadable
 from tests.sources.videos import encode
@@ -81,6 +82,7 @@ def test_streams_may_be_joined_or_start_late(tmp_path):
     path.write_bytes(whole + whole)
     pictures, damage = read(path)
     assert ([each.time for each in pictures], damage) == (pytest.approx(np.arange(80) / 25), [])
+    assert [each.entry.path for each in read_unlabelled(tmp_path)] == [path]
     path.write_bytes(whole[len(whole) // 3 // 188 * 188 :])
     pictures, damage = read(path)
     assert (len(pictures) >= 20, damage) == (True, [])

@@ -162,7 +162,7 @@ def controls_are_read_back_and_views_are_cut() -> str:
 
 
 def camera_faults_heal() -> str:
-    pid, found = main_pid(CAPTURE), []
+    pid, found, late = main_pid(CAPTURE), [], []
     for fault, cause, cure in (
         (Fault.STALLED, "percentage_of_dropped_buffers=100", "v4l2-ctl -c percentage_of_dropped_buffers=0"),
         (Fault.FROZEN, "osd_text_mode=2", "v4l2-ctl -c osd_text_mode=0"),
@@ -170,11 +170,13 @@ def camera_faults_heal() -> str:
     ):
         sh(f"v4l2-ctl -c {cause}")
         seconds = noticed(fault)
-        assert seconds < 2, (fault, seconds)
+        if seconds >= 2:
+            late.append((fault, seconds))
         sh(cure)
         healed = until(lambda status: (door := source(status)) and not door.fault)
         flowing()
         found.append(f"{fault} noticed in {seconds:.1f} s, healed in {healed:.1f} s")
+    assert not late, late  # only now, so that the later checks get a camera that works
     assert main_pid(CAPTURE) == pid
     return "; ".join(found)
 
