@@ -9,8 +9,8 @@ class LightChallengeSpec(Spec, frozen=True, kw_only=True, tag="light_challenge")
     answers: int = 3  # pulses that must be answered, and one more for each that is not
     pulse: float = 0.35
     jitter: float = 1.2  # a random delay of up to this comes before each pulse
-    least_delay: float = 0.18  # from a pulse to the narrowing: the quickest reflex
-    most_delay: float = 0.6  # the slowest, with 0.2 s of lag in the lamp and the camera
-    delay_spread: float = 0.12  # the delays of one eye differ by no more
-    least_speed: float = 0.1  # of the narrowing, in pupil radii a second
+    least_delay: float = 0.35  # from a pulse's start to the middle of the constriction: the quickest reflex
+    most_delay: float = 0.8  # the slowest, with 0.2 s of lag in the lamp and the camera
+    delay_spread: float = 0.1  # the delays of one eye differ by no more
+    least_depth: float = 0.03  # as a share of the pupil's radius
     lasts: float = 3.0  # once it is met, for as long as the same iris stays in view
