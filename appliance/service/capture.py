@@ -88,6 +88,8 @@ def play(
         notify(READY=1, STATUS="playing a file")
         _await_worker(socket, stop, watchdog)
         log.info("playing", source=source.name)
+        if source.warning:
+            log.warning("unusable frame rate", detail=source.warning)
         while True:
             scheduler, run = _Scheduler(stop, fps), secrets.token_hex(4)
             for picture in source.pictures:

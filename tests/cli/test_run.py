@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.service.rig import LIVE, PATIENCE, camera
+from tests.sources.videos import encode
 from tests.support import OPEN, SHUT, fresh, irispad, json_lines, running, write_image, write_video
 
 
@@ -38,6 +39,15 @@ def test_a_paced_run_decides_as_an_unpaced_one(model_dir, clip):
         assert decision["score"] == pytest.approx(expected[decision["sequence"]]["score"], abs=0.01)
     assert f"{len(decisions)} frames decided" in paced.stderr
     assert f"{12 - len(decisions)} dropped" in paced.stderr
+
+
+@pytest.mark.slow
+def test_fps_mends_timestamps_that_the_life_cue_cannot_use(model_dir, tmp_path):
+    path = encode(tmp_path / "clip.mkv", [fresh(LIVE, number) for number in range(6)], milliseconds=range(6))
+    as_stamped, mended = (
+        irispad("run", path, "--model", model_dir, "--json", *more) for more in (["--paced"], ["--fps=8"])
+    )
+    assert ("1000 frames a second" in as_stamped.stderr, "life cue" in mended.stderr) == (True, False)
 
 
 def test_the_summary_gives_verdicts_and_stages(model_dir, clip):

@@ -3,6 +3,7 @@ from dataclasses import replace
 from typing import Annotated
 
 import typer
+from msgspec import structs
 
 from appliance.cli.options import SOURCE_HELP, Bits, Config, Fps, Loop
 from appliance.cli.replays import open_replay
@@ -48,7 +49,7 @@ def capture(
     light = LightFollower(run_dir, lamp=settings.light)
 
     def open_file() -> Source:
-        opened = open_replay(text, name, camera, light)
+        opened = open_replay(text, name, structs.replace(camera, fps=fps or camera.fps), light)
         light.group = opened.name
         return opened
 
