@@ -2,20 +2,22 @@
 
 import os
 import time
-from collections import Counter
-from collections.abc import Callable
-from itertools import takewhile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from appliance.analysis.analyser import Analyser
-from appliance.core.places import SYSTEM_RUN
+from appliance.cli.settings import Settings, read_settings
+from appliance.core.places import SYSTEM_RUN, SYSTEM_SETTINGS
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model
 from appliance.model.model import Model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.service.health import unfitted
+from appliance.service.lamps import check_lamp
 from appliance.service.pipeline import listening
 from appliance.wire.decision import Decision, Reason
+from appliance.wire.events import Cause, advice_for
 from appliance.wire.messages import Fault, Status
 from appliance.wire.sockets import RunDir
 
@@ -24,6 +26,8 @@ _DROPS = {
     "too_many_sources": "Run fewer sources",
     "malformed": "See the worker's log",
 }
+_OVERLOADED = 1 / 3  # of the frames: from this share, the door blames itself for a refusal
+_LISTEN, _LISTEN_AT_MOST = 1.0, 5.0  # seconds; an overloaded worker sends its status late
 
 
 def commissioned(model: Model) -> str:
@@ -32,6 +36,8 @@ def commissioned(model: Model) -> str:
         raise IrispadError(
             f"{model.id} is not commissioned, so no eye will pass: {Reason.NOT_COMMISSIONED.advice}"
         )
+    if fitted_on.flaws:
+        raise IrispadError(f"{model.id} is not fit to use: {'; '.join(fitted_on.flaws)}", "Commission again")
     if fitted_on.thin:
         raise IrispadError(
             f"{model.id} is thin: it saw only {fitted_on.people} of five people", "Commission on more"
@@ -41,7 +47,8 @@ def commissioned(model: Model) -> str:
             f"{model.id} does not ask for life, so a good picture of an eye will pass",
             "Commission without --no-life-cue",
         )
-    return f"{model.id}, fitted on {fitted_on.people} people at {fitted_on.equipment}"
+    challenge = ". It has the light's challenge, so it needs a light" * model.has_light_challenge
+    return f"{model.id}, fitted on {fitted_on.people} people at {fitted_on.equipment}{challenge}"
 
 
 def runtime(model: Model, settings: RuntimeSettings) -> str:
@@ -73,27 +80,61 @@ def worker(status: Status | None, chosen: Callable[[], Model]) -> str:
 
 def frames() -> str:
     """What a second of the stream shows, that its totals do not."""
-    end, statuses, reasons = time.monotonic() + 1, [], []
-    with listening(RunDir.find()) as messages:
-        for message in takewhile(lambda _: time.monotonic() < end, messages):
-            if isinstance(message, Status):
-                statuses.append(message)
-            elif isinstance(message, Decision):
-                reasons.append((message.source, message.reason))
-    dropping = Counter(statuses[-1].dropped) - Counter(statuses[0].dropped) if statuses else Counter()
+    statuses, reasons = _listen()
+    if len(statuses) < 2:
+        raise IrispadError(f"the worker has been busy for {_LISTEN_AT_MOST:g} s", "Lower the machine's load")
+    first, last = statuses[0], statuses[-1]
+    dropping = Counter(last.dropped) - Counter(first.dropped)
     if cause := next((cause for cause in dropping if cause in _DROPS), None):
         raise IrispadError(f"frames are being dropped as {cause}", _DROPS[cause])
     totals = Counter(source for source, _ in reasons)
     for (source, reason), count in Counter(reasons).items():
         if reason in (Reason.STALE, Reason.ERROR, Reason.REPEATED) and 2 * count > totals[source]:
             raise IrispadError(f"most frames of {source} are {reason}: {reason.advice}")
-    return f"{len(reasons)} were decided in the last second"
+    lost = last.lost - first.lost
+    sent = last.received - first.received + lost + last.requests - first.requests
+    missed = lost + dropping["superseded"] + sum(reason is Reason.STALE for _, reason in reasons)
+    if missed and missed >= _OVERLOADED * sent:
+        raise IrispadError(
+            f"{missed} of the last {sent} frames were dropped, as {advice_for(Cause.DROPPED_FRAMES)}"
+        )
+    return f"{len(reasons)} were decided and {missed} dropped in {last.sent_at - first.sent_at:.1f} s"
+
+
+def _listen() -> tuple[list[Status], list[tuple[str, Reason | None]]]:
+    """The worker's statuses, and the source and reason of each decision between them."""
+    end, statuses, reasons = time.monotonic() + _LISTEN_AT_MOST, [], []
+    with listening(RunDir.find()) as messages:
+        for message in messages:
+            if isinstance(message, Status):
+                statuses.append(message)
+            elif isinstance(message, Decision) and statuses:
+                reasons.append((message.source, message.reason))
+            if time.monotonic() > end or (statuses and statuses[-1].sent_at - statuses[0].sent_at >= _LISTEN):
+                break
+    return statuses, reasons
+
+
+def light(settings: Settings) -> str:
+    """The lamp of these settings, and that of each installed camera."""
+    cameras = sorted(SYSTEM_SETTINGS.with_name("cameras").glob("*.toml"))
+    lamps = {each.light: None for each in (settings, *map(read_settings, cameras)) if each.light.device}
+    return ", ".join(map(check_lamp, lamps or [settings.light]))
+
+
+def _once_each(findings: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """From pairs of a source and its finding, to pairs of sources and the finding that they share."""
+    sources = defaultdict(list)
+    for source, finding in findings:
+        sources[finding].append(source)
+    return [(", ".join(names), finding) for finding, names in sources.items()]
 
 
 def cameras(status: Status | None, chosen: Callable[[], Model]) -> str:
     if not (live := [source for source in status.sources if source.live] if status else []):
         return "none runs here: the frames come by request" if status and status.requests else _devices()
-    if faults := [f"{each.source} is {each.fault}: {each.detail}" for each in live if each.fault]:
+    if found := _once_each((each.source, f"{each.fault}: {each.detail}") for each in live if each.fault):
+        faults = [f"{sources} {'are' if ', ' in sources else 'is'} {fault}" for sources, fault in found]
         gone = any(each.fault is Fault.SILENT for each in live)
         raise IrispadError("; ".join(faults), "Start it or, if it is retired, restart the worker" * gone)
     if chosen().fitted_on and (why := unfitted(chosen(), live)):

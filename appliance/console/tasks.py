@@ -67,7 +67,7 @@ def switch(send: Send, folder: Path | None, runtime: RuntimeSettings) -> str | N
     """Returns what to warn the installer of."""
     from appliance.deployment.activation import activate
 
-    done = activate(folder, runtime, lambda *step: send(step))
+    done = activate(folder, runtime, lambda *step: send(step), force=True)  # the page has asked
     return (
         done.warning if done.running else "The worker is not running. It will use this model when it starts."
     )

@@ -37,8 +37,10 @@ class Activation:
         )
 
 
-def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) -> Activation:
-    """With no `folder`, it goes back to the previous model.
+def activate(
+    folder: Path | None, runtime: RuntimeSettings, progress: Progress, force: bool = False
+) -> Activation:
+    """With no `folder`, it goes back to the previous model. `force` admits one that is not fit to use.
 
     The worker takes the model up before the link moves, so a restart never meets one that was refused.
     """
@@ -50,17 +52,38 @@ def activate(folder: Path | None, runtime: RuntimeSettings, progress: Progress) 
         current = store.linked("current")
         # A kill may have left the worker one model ahead of the link.
         ahead = current and running and running.parent == current.parent and running != current and not pinned
+        back = folder is None
         if not (folder := folder or (current if ahead else store.linked("previous"))):
             raise IrispadError("there is no previous model to go back to")
         progress("Verifying the model", 0, 1)
         model = load_model(folder)
         if why := unfitted(model, status.sources if status else []):
             raise IrispadError(why, "Commission on the running cameras")
+        if not force:
+            check_fit_to_use(model)
         ensure_engine(model, runtime, progress)
         Analyser(model, runtime).close()
         with _undisturbed():
             _switch(store, model, client if status else None, running)
+            store.note_direction(back)
     return Activation(model.id, status is not None, status.starts_with if status and pinned else None)
+
+
+def check_fit_to_use(model: Model) -> None:
+    if flaws := model.fitted_on and model.fitted_on.flaws:
+        raise IrispadError(
+            f"model {model.id} is not fit to use: {'; '.join(flaws)}",
+            "Commission again, or put it into service anyway with `force=True`",
+        )
+
+
+def delete_old_models() -> list[str]:
+    """All but the active one, and any that the worker runs or would start with. Returns their ids."""
+    store = Store.find()
+    with store.locked(), Client() as client:
+        status = _status(client)
+        in_use = (status.model_dir, status.starts_with) if status else ()
+        return store.delete_old(unless=[Path(each).resolve() for each in in_use])
 
 
 def _switch(store: Store, model: Model, worker: Client | None, running: Path | None) -> None:

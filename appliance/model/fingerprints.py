@@ -18,8 +18,8 @@ class Fingerprints:
     def names_everyone(self) -> bool:
         return bool(self.subjects) and not self.has_subject("")
 
-    def __or__(self, other: "Fingerprints") -> "Fingerprints":
-        return Fingerprints(self.images | other.images, self.subjects | other.subjects)
+    def __sub__(self, other: "Fingerprints") -> "Fingerprints":
+        return Fingerprints(self.images - other.images, self.subjects - other.subjects)
 
     def has_subject(self, name: str) -> bool:
         """Formats 1 and 2 hold a name's checksum as its accents happened to be spelled."""

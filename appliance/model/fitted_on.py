@@ -17,6 +17,7 @@ class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cameras: tuple[str, ...] = ()  # empty where the data did not say
     method: str = "commission"  # or the one that `train` was given
     typical: tuple[Typical, ...] = ()  # of each person, to compare later visitors with
+    flaws: tuple[str, ...] = ()  # why it is not fit to use, naming nobody. Being thin by request is none.
 
     @property
     def equipment(self) -> str:

@@ -17,6 +17,8 @@ from appliance.model.model import Model
 
 Link = Literal["current", "previous"]
 
+_WENT_BACK = "went_back"
+
 
 @dataclass(frozen=True)
 class Store:
@@ -39,7 +41,7 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """It first puts right whatever a killed command left."""
+        """It first finishes or undoes what a killed command left."""
         with writing(self.path):
             self.path.mkdir(0o700, parents=True, exist_ok=True)
             handle = os.open(self.path, os.O_RDONLY)
@@ -74,6 +76,29 @@ class Store:
     def discard(self, place: Path, unless: Collection[Path]) -> None:
         if place not in (*unless, self.linked("current"), self.linked("previous")):
             shutil.rmtree(place, ignore_errors=True)
+
+    def delete_old(self, unless: Collection[Path]) -> list[str]:
+        """Deletes every model but the current one, and returns their ids."""
+        kept, models = (*unless, self.linked("current")), self.path / "models"
+        old = [place for place in sorted(models.glob("*")) if place.resolve() not in kept]
+        with writing(self.path):
+            if self.linked("previous") not in kept:
+                (self.path / "previous").unlink(missing_ok=True)
+            for place in old:
+                shutil.rmtree(place)
+            sync(self.path)
+        return [place.name for place in old]
+
+    @property
+    def went_back(self) -> bool:
+        """Whether the last change was a step back, so that `previous` is the model that was given up."""
+        return (self.path / _WENT_BACK).exists()
+
+    def note_direction(self, back: bool) -> None:
+        with suppress(OSError):  # the model has changed, and that must not be reported as a failure
+            (self.path / _WENT_BACK).unlink(missing_ok=True)
+            if back:
+                (self.path / _WENT_BACK).touch()
 
     @contextmanager
     def moving(self, current: Path, previous: Path | None) -> Iterator[None]:

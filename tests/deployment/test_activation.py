@@ -58,6 +58,34 @@ def test_without_a_worker_the_link_moves(run_dir, model, state):
     assert load_model(state / "current").id == model.id
 
 
+def test_a_model_that_is_not_fit_to_use_needs_force(cli, run_dir, variant, state, tmp_path):
+    flawed, thin = variant("flawed", flaws=("real attacks passed",)), variant("thin", thin=True)
+    with pytest.raises(IrispadError, match=r"not fit to use: real attacks passed.*force=True"):
+        cli("activate", flawed.folder)
+    with pytest.raises(IrispadError, match="not fit to use"):
+        cli("install", "--root", tmp_path / "image", "--model", flawed.folder)
+    assert list(state.iterdir()) == []
+    cli("activate", flawed.folder, "--force")
+    (line,) = [each for each in cli("doctor", "--json", status=1) if each["check"] == "model"]
+    assert (line["ok"], "not fit to use: real attacks passed" in line["finding"]) == (False, True)
+    cli("activate", thin.folder)
+    with pytest.raises(IrispadError, match="not fit to use"):
+        cli("activate", "--previous")
+    assert load_model(state / "current").id == thin.id
+
+
+def test_old_models_are_deleted_and_the_active_one_stays(cli, run_dir, variant, state):
+    first, second, third = (variant(name) for name in ("a", "bb", "ccc"))
+    for each in (first, second):
+        cli("activate", each.folder)
+    (done,) = cli("activate", third.folder, "--delete-old", "--json")
+    assert (done["model"], done["deleted"]) == (third.id, sorted([first.id, second.id]))
+    assert [each.name for each in (state / "models").iterdir()] == [load_model(state / "current").id]
+    assert cli("activate", "--delete-old") == "There is no old model.\n"
+    with pytest.raises(IrispadError, match="no previous model"):
+        cli("activate", "--previous")
+
+
 def test_the_old_model_stays_if_the_new_one_is_unfit(rig, model, variant, state):
     unfit = {
         "known-answer": variant("wrong", [margin + 1 for margin in model.known_margins]).folder,

@@ -1,5 +1,7 @@
 """Screening, vouching, adding people and the report, on a small reference set so that the fits are quick."""
 
+import itertools
+from copy import deepcopy
 from dataclasses import replace
 from functools import cache
 
@@ -7,19 +9,28 @@ import numpy as np
 import pytest
 
 from appliance import Detector, IrispadError, Reason, Verdict
+from appliance.cli.display.output import with_flags
+from appliance.learning.commissioning import run
 from appliance.learning.commissioning.data import Subject
+from appliance.learning.commissioning.erasure import without
 from appliance.learning.commissioning.fit import commission
 from appliance.learning.commissioning.screening import unlike_the_others
+from appliance.learning.commissioning.stored_roster import earlier_records, with_roster
+from appliance.learning.commissioning.subjects import read_subjects
 from appliance.learning.sensors import sensor_warnings
 from appliance.learning.table import Kind, Origin, Table
+from appliance.model.fingerprints import image_digest
 from appliance.model.folder import load_model, save_model
-from appliance.simulation.clips import volunteer
+from appliance.simulation.clips import visitor, volunteer
+from appliance.simulation.held import held
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.lenses import render_lens
 from appliance.simulation.prints import render_print
 from appliance.sources.opening import pictures_in
+from appliance.sources.recordings import Recorder
+from appliance.wire.decision import Judged
 from appliance.wire.frame import SIMULATOR
-from tests.support import eye, frame, fresh
+from tests.support import eye, frame, fresh, write_video
 
 BLANK = np.full((480, 640), 90, np.uint8)
 
@@ -102,10 +113,123 @@ def test_the_earlier_people_do_not_count_for_another_camera(first):
 
 def test_a_real_attack_that_passes_is_named(base):
     faithful = Subject("faithful print", images_of(7), attack=True, sensors=frozenset(["B"]))
-    _, report = commission([replace(person(0), sensors=frozenset("A")), faithful], base, allow_thin=True)
+    model, report = commission([replace(person(0), sensors=frozenset("A")), faithful], base, allow_thin=True)
     assert (report.fit_to_use, report.passed_attacks) == (False, ["faithful print"])
     assert report.summary.startswith("Not fit to use: real attacks passed (faithful print)")
     assert "learn the sensor" in report.warnings[-1]
+    assert model.fitted_on.flaws == ("real attacks passed",)  # it names nobody, and thinness was asked for
+
+
+@pytest.fixture(scope="module")
+def films(first, tmp_path_factory):
+    """A recording of someone who answers the door's light, the door's decisions, and a held picture."""
+    folder, decisions = tmp_path_factory.mktemp("films"), []
+    images = visitor(
+        np.random.default_rng(1),
+        blinking=lambda _: False,
+        light=lambda: bool(decisions and decisions[-1].light),
+    )
+    with Detector(first[0]) as detector, Recorder(folder / "ann.mcap") as recorder:
+        for number, image in enumerate(itertools.chain([BLANK], itertools.islice(images, 60))):
+            sent = frame(image, number, sent_at=1 + number / 30)
+            decisions.append(detector.judge(sent))
+            recorder.add(Judged(decisions[-1], sent))
+    picture = itertools.islice(held(eye(6), np.random.default_rng(0), fps=30), 30)
+    return folder / "ann.mcap", decisions, write_video(folder / "picture.mkv", picture)
+
+
+@pytest.mark.slow
+def test_films_are_tried_at_the_door_and_a_held_picture_is_not_the_fifth_person(base, films):
+    recording, decisions, picture = films
+    model, report = commission([*read_subjects([recording, picture], print), *map(person, range(3))], base)
+    ann, fake, stills = (each.door for each in report.subjects[:3])
+    at_the_door = next(each.sequence for each in decisions if each.accepted) - 1
+    assert ann.wait == pytest.approx(at_the_door / 30, abs=0.002)
+    assert ann.light.before == pytest.approx(decisions[1].quality.dilation, abs=0.01)
+    assert ann.light.after < 0.95 * ann.light.before
+    assert (fake.text, stills) == ("would not get in: never showed life", None)
+    assert (report.people, report.filmed, report.let_in, report.fit_to_use) == (4, 2, 1, False)
+    assert f"has 4, since {picture} never showed life" in report.summary
+    assert model.fitted_on.flaws == ("it needs 5 people with 3 usable frames each, and has 4",)
+    assert commission([], model)[1].people == 4
+
+
+@pytest.mark.slow
+def test_adding_someone_who_shows_no_life_is_no_success_unless_none_is_asked_for(cli, first, films, tmp_path):
+    flags = (
+        films[2],
+        "--base",
+        first[0].folder,
+        "--vouch",
+        "picture",
+        "--out",
+        tmp_path / "model",
+        "--force",
+    )
+    printed = cli("commission", *flags)
+    assert printed.startswith("Not fit to use: it would let in 0 of the 1 filmed")
+    assert "no fit can change this refusal" in printed
+    (report,) = cli("commission", *flags, "--no-life-cue", "--json")
+    assert (report["fit_to_use"], report["people"], report["let_in"]) == (True, 6, 1)
+
+
+def test_a_forgotten_person_leaves_no_trace_and_the_challenge_stays(cli, first, tmp_path):
+    earlier, lens = first[0], attack_on(eye(3), render_lens)
+    added = [
+        Subject("films/Annabella.mcap", lens),
+        Subject("print of her", attack_on(eye(3), render_print), True, identity="Annabella"),
+    ]
+    model = commission(added, earlier.with_light_challenge(), vouch=["annabella"])[0]
+    folder = save_model(model, tmp_path / "with").folder
+    assert verdicts(model, lens) == {Verdict.BONA_FIDE}
+    assert image_digest(lens[0]) in model.fingerprints.images
+    assert b"Annabella" not in (folder / "manifest.json").read_bytes()
+
+    cli("commission", "--base", folder, "--forget", "Annabella", "--out", tmp_path / "without")
+    after = load_model(tmp_path / "without")
+    assert after.reference.keys() == earlier.reference.keys()
+    assert all(np.array_equal(after.reference[name], array) for name, array in earlier.reference.items())
+    assert (after.fingerprints, after.fitted_on) == (earlier.fingerprints, earlier.fitted_on)
+    assert verdicts(after, lens) == {Verdict.ATTACK}
+    assert verdicts(after, [each for number in range(5) for each in images_of(number)]) == {Verdict.BONA_FIDE}
+    assert after.has_light_challenge
+
+
+def test_forgetting_takes_out_exactly_one_person_or_says_why_not(first, base):
+    model = first[0]
+    for name in ("Person 2", "earlier person 3"):
+        left = without(model, [name])
+        assert left.fitted_on.typical == model.fitted_on.typical[:2] + model.fitted_on.typical[3:]
+        gone = model.fingerprints.images - left.fingerprints.images
+        assert gone == set(map(image_digest, images_of(2)))
+    with pytest.raises(IrispadError, match="nobody in the model is called person 2"):
+        without(left, ["person 2"])
+    with pytest.raises(IrispadError, match="keeps no list of people"):
+        without(base, ["person 2"])
+    twice = with_roster(model, [*earlier_records(model), earlier_records(model)[0]])
+    with pytest.raises(IrispadError, match="called person 0: earlier person 1, earlier person 7"):
+        without(twice, ["person 0"])
+
+    format_3 = replace(model, reference={k: v for k, v in model.reference.items() if "roster_" not in k})
+    left = without(format_3, ["earlier person 3"])
+    assert (len(earlier_records(left)), left.fingerprints.images) == (5, frozenset())
+
+
+def test_the_challenge_is_added_and_dropped_only_when_asked(cli, first, tmp_path, monkeypatch):
+    def fit(base, *flags):
+        cli("commission", "--base", base, *flags, "--out", tmp_path / flags[0])
+        return load_model(tmp_path / flags[0])
+
+    monkeypatch.setattr(
+        run, "commission", lambda _, base, **how: (base, deepcopy(first[1]))
+    )  # the fit is not tested
+    with pytest.raises(IrispadError, match="not both"):
+        fit(first[0].folder, "--light-challenge", "--no-life-cue")
+    challenging = fit(first[0].folder, "--light-challenge")
+    with pytest.raises(IrispadError, match="has the light's challenge") as refusal:
+        fit(challenging.folder, "--no-life-cue")
+    assert with_flags(refusal.value).endswith("add --no-light-challenge")
+    assert not fit(challenging.folder, "--no-light-challenge").has_light_challenge
 
 
 def test_a_model_of_simulated_pictures_says_so_and_passes_no_camera(cli, base, tmp_path):

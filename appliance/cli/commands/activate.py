@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -13,19 +14,31 @@ from appliance.errors import IrispadError
 def activate(
     folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="A model folder.")] = None,
     previous: Annotated[bool, typer.Option("--previous", help="Go back to the model before.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Even if it is not fit to use.")] = False,
+    delete_old: Annotated[
+        bool, typer.Option("--delete-old", help="Delete every stored model but the active one.")
+    ] = False,
     json: Json = False,
     config: Config = None,
 ) -> None:
     """Verify a model, build its engine if need be, and have the worker take it up without a restart."""
     from appliance.deployment import activation
 
-    if bool(folder) == previous:
-        raise IrispadError("give either a model folder or --previous")
-    with progress_bar() as progress:
-        done = activation.activate(folder, read_service_settings(config).runtime, progress)
+    if (folder and previous) or not (folder or previous or delete_old):
+        raise IrispadError("give either a model folder or --previous, or --delete-old alone")
+    result, lines = {}, []
+    if folder or previous:
+        with progress_bar() as progress:
+            done = activation.activate(folder, read_service_settings(config).runtime, progress, force)
+        result, lines = asdict(done), [str(done)]
+        if done.warning:
+            err.print(plain(done.warning))
+    if delete_old:
+        result["deleted"] = deleted = activation.delete_old_models()
+        lines.append(
+            f"Deleted the old models: {', '.join(deleted)}." if deleted else "There is no old model."
+        )
     if json:
-        print_json(done)
+        print_json(result)
     else:
-        out.print(str(done))
-    if done.warning:
-        err.print(plain(done.warning))
+        out.print(*map(plain, lines), sep="\n")

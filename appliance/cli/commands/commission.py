@@ -25,21 +25,24 @@ _STREAM = "stream"  # a file of that name is ./stream
 
 
 def commission(
+    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write the model.")],
     sources: Annotated[
-        list[str],
+        list[str] | None,
         typer.Argument(
             metavar="SOURCE...",
             help="One person's recording, video or folder; a dataset folder or CSV list; or `stream`, "
             "for a person before the running camera.",
         ),
-    ],
-    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="Where to write the model.")],
+    ] = None,
     base: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Add to this model's people, and keep its network.")
     ] = None,
     vouch: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Keep this person, whom you have seen to wear no textured lens."),
+    ] = None,
+    forget: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Take this person out of the base model.")
     ] = None,
     allow_thin: Annotated[bool, typer.Option("--allow-thin", help="Accept fewer than five people.")] = False,
     no_life_cue: Annotated[
@@ -48,6 +51,13 @@ def commission(
             "--no-life-cue", help="For a site without video. A good picture of an eye then gets in."
         ),
     ] = False,
+    light_challenge: Annotated[
+        bool | None,
+        typer.Option(
+            "--light-challenge/--no-light-challenge",
+            help="The pupil must answer pulses of light, as a video cannot. The default is the base model's.",
+        ),
+    ] = None,
     target_bpcer: Annotated[
         float, typer.Option(help="The share of live frames that may be stopped.")
     ] = TARGET_BPCER,
@@ -69,6 +79,9 @@ def commission(
     from appliance.learning.commissioning.run import commission_into
     from appliance.learning.commissioning.subjects import subject_of
 
+    if not (sources or base):
+        raise IrispadError("give a SOURCE, or a model to fit again as --base")
+    sources = sources or []
     count = people * sources.count(_STREAM)
     with progress_bar(animated=not count) as progress:
         done = commission_into(
@@ -77,7 +90,9 @@ def commission(
             dialect_of(column, label, root, read_settings(config, bits).camera),
             base=base or STARTER,
             life_cue=not no_life_cue,
+            light_challenge=light_challenge,
             force=force,
+            forget=forget or (),
             volunteers=[
                 subject_of(f"person {number}", _from_stream(number, count, seconds, source or ()))
                 for number in range(1, count + 1)
@@ -94,6 +109,11 @@ def commission(
     else:
         print_report(done.report, len(done.unreadable))
         out.print(f"\nWrote model {done.model_id} to {plain(folder)}")
+        if forget:
+            out.print(
+                f"It has nothing of {plain(', '.join(forget))}, but older models and recordings do. "
+                "Activate it with --delete-old, and delete your own copies."
+            )
 
 
 def _from_stream(number: int, count: int, seconds: float, sources: Collection[str]) -> Iterator[Picture]:
@@ -112,5 +132,11 @@ def _from_stream(number: int, count: int, seconds: float, sources: Collection[st
     for judged in judged_frames(run_dir, Stop(), seconds, sources):
         frame = judged.frame
         yield Picture(
-            frame.image, frame.sequence, frame.stream_time, source=frame.source, camera=frame.camera
+            frame.image,
+            frame.sequence,
+            frame.stream_time,
+            source=frame.source,
+            camera=frame.camera,
+            due=frame.sent_at,
+            recorded=judged.decision,
         )

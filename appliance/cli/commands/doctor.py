@@ -33,7 +33,7 @@ def doctor(
     json: Json = False,
     config: Config = None,
 ) -> None:
-    """Check the model, worker, cameras, locks and drift, and say how to fix each. Exit 1 on a fault."""
+    """Check the model, worker, cameras, lamp, locks and drift, and say how to fix each. Exit 1 on a fault."""
     settings = read_service_settings(config)
     if report:
         check_output(report, force)
@@ -58,22 +58,25 @@ def doctor(
         "worker": lambda: diagnosis.worker(heard(), chosen),
         "frames": of_worker(lambda _: diagnosis.frames()),
         "cameras": lambda: diagnosis.cameras(heard(), chosen),
+        "light": lambda: diagnosis.light(settings),
         "views": of_worker(lambda _: suggest_views(chosen())),
         "locks": of_worker(diagnosis.locks),
         "storage": of_worker(diagnosis.storage),
         "drift": of_worker(diagnosis.drift),
     }
-    results = []
+    results, first_met_in = [], dict[str, str]()
     for name, check in checks.items():
         try:
-            ok, finding = True, check()
+            ok, finding, mark = True, check(), ("ok  ", "green")
         except IrispadError as error:
-            ok, finding = False, str(error)
+            first = first_met_in.setdefault(str(error), name)
+            ok, finding, mark = False, str(error), ("FIX ", "bold red")
+            if first != name:
+                finding, mark = f"not checked, until the fault under {first} is fixed", ("--  ", "dim")
         results.append({"check": name, "ok": ok, "finding": text_of(finding)})
         if json:
             print_json(results[-1])
         else:
-            mark = ("ok  ", "green") if ok else ("FIX ", "bold red")
             out.print(Text.assemble(mark, f" {name:<8} {plain(finding)}"))
     if report:
         from appliance.deployment.report import write_report

@@ -10,8 +10,12 @@ _MOST_LISTED = 30
 def print_report(report: Report, unreadable: int) -> None:
     out.print(plain(report.summary), style="bold green" if report.fit_to_use else "bold red", end="\n\n")
     for subject in report.subjects:
-        if subject.omitted or len(report.subjects) <= _MOST_LISTED:
-            out.print(f"{plain(subject.name)}: {_fate(subject)}", style="yellow" if subject.omitted else None)
+        stands_out = subject.omitted or (subject.door and subject.door.wait is None)
+        if stands_out or len(report.subjects) <= _MOST_LISTED:
+            style = "yellow" if stands_out else None
+            out.print(f"{plain(subject.name)}: {plain(_fate(subject))}", style=style)
+            if subject.door:
+                out.print(f"  {subject.door.text}", style=style)
     if any(subject.may_vouch for subject in report.subjects):
         out.print("If you have seen that such a person wears no lens, keep them with --vouch NAME.")
     if unreadable:
@@ -20,14 +24,13 @@ def print_report(report: Report, unreadable: int) -> None:
     out.print(
         f"\nFitted on {report.frames} frames, for a BPCER of {100 * report.target_bpcer:g}%.", style="bold"
     )
+    if report.filmed:
+        out.print(f"Of the {report.filmed} filmed, {report.let_in} would get in.")
+    out.print(f"Of {report.live.frames} live frames, {report.live_unusable} were too poor to judge.")
     out.print("Errors to expect, by fits that left each subject out:")
-    live = report.live
-    out.print(f"  live frames not passed    {_count(live)}")
-    out.print(
-        f"                            {report.live_unusable} too poor to judge, "
-        f"{report.live_left_out} of people left out, "
-        f"{live.wrong - report.live_unusable - report.live_left_out} taken for attacks"
-    )
+    out.print(f"  live frames stopped       {_count(report.live_stopped)}")
+    if report.live_left_out:
+        out.print(f"                            {report.live_left_out} are of people who were left out")
     out.print(f"  simulated attacks passed  {_count(report.rendered_attacks)}")
     out.print(f"  real attacks passed       {_count(report.real_attacks)}")
     for name in report.passed_attacks:

@@ -2,28 +2,30 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from appliance.analysis.analyser import Analyser
-from appliance.core.arrays import Array
 from appliance.core.progress import Progress
 from appliance.errors import IrispadError
 from appliance.learning.commissioning.data import Subject, Survey, survey
+from appliance.learning.commissioning.report import AtTheDoor
+from appliance.learning.commissioning.trial import DoorTrial
 from appliance.learning.rows import Rows
 from appliance.learning.table import Kind, Origin, Table
 from appliance.learning.targets import MIN_FRAMES
-from appliance.model.fingerprints import subject_digest
+from appliance.model.fingerprints import Fingerprints, subject_digest
 from appliance.model.model import Model
 from appliance.runtime.choice import CPU
 from appliance.wire.decision import Reason
+from appliance.wire.events import Outcome
 from appliance.wire.frame import SIMULATOR
 
 _FRAMES_A_SUBJECT = 24
 _FRAMES_IN_ALL = 1200  # more people give fewer frames each, so that the SVM stays quick
-_STORED = "roster"  # beside the reference rows: each site group, its usable frames and its refused ones
+COUNTS = "roster"  # stored beside the reference rows: each site group, its usable frames and its refused ones
 
 
 @dataclass
@@ -39,6 +41,10 @@ class Record:
     omitted: str | None = None  # why
     copy: bool = False  # it repeats another's pictures, and is in no count
     unlike_others: bool = False
+    door: AtTheDoor | None = None
+    lifeless: bool = False  # they were filmed and never showed life, so they may be a picture
+    names: tuple[int, ...] = (0, 0, 0)  # see `_names_of`; zeros where they are not known
+    fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
     @property
     def simulated(self) -> bool:
@@ -46,22 +52,30 @@ class Record:
 
     @property
     def counts(self) -> bool:
-        return not (self.subject.attack or self.omitted) and self.survey.usable >= MIN_FRAMES
+        return not (self.subject.attack or self.omitted or self.lifeless) and self.survey.usable >= MIN_FRAMES
+
+
+def _names_of(subject: Subject) -> tuple[int, ...]:
+    """Checksums of a person's name in the report, and of their file's. An attack goes by whom it copies."""
+    path = Path(name := subject.identity if subject.attack else subject.name)
+    return tuple(map(subject_digest, (name, path.name, path.stem)))
+
+
+def called(name: str, names: Sequence[tuple[int, ...]]) -> list[int]:
+    """The places of those with that name in the report or, if there are none, with a file of that name."""
+    wanted = subject_digest(name)
+    return [index for index, each in enumerate(names) if each[0] == wanted] or [
+        index for index, each in enumerate(names) if wanted in each
+    ]
 
 
 def vouched_among(subjects: Sequence[Subject], names: Collection[str]) -> set[int]:
-    """A person goes by their name in the report, or by their file's."""
     chosen = set()
-    people = {index: each.name for index, each in enumerate(subjects) if not each.attack}
+    people = [index for index, each in enumerate(subjects) if not each.attack]
     for name in names:
-        wanted = subject_digest(name)
-        found = [index for index, each in people.items() if subject_digest(each) == wanted] or [
-            index
-            for index, each in people.items()
-            if wanted in (subject_digest(Path(each).name), subject_digest(Path(each).stem))
-        ]
+        found = [people[place] for place in called(name, [_names_of(subjects[index]) for index in people])]
         if len(found) != 1:
-            known = ", ".join([people[index] for index in found or people][:10])
+            known = ", ".join([subjects[index].name for index in found or people][:10])
             raise IrispadError(
                 f"{'several people are' if found else 'nobody is'} called {name}",
                 f"Vouch for one of: {known}",
@@ -74,14 +88,21 @@ def read_records(
     subjects: Sequence[Subject], vouched: Collection[int], base: Model, seed: int, progress: Progress
 ) -> list[Record]:
     wanted = int(np.clip(_FRAMES_IN_ALL // len(subjects), 1, _FRAMES_A_SUBJECT))
-    first_group, records = len(base.reference.get(_STORED, ())), []
+    first_group, records = len(base.reference.get(COUNTS, ())), []
     owners: dict[int, str] = {}
     with Analyser(base, CPU) as analyser:
         for index, subject in enumerate(subjects):
             progress("Reading eyes and rendering attacks", index, len(subjects))
             rng = np.random.default_rng([seed, index])
-            found, images = survey(subject, analyser.inspector, wanted, rng)
+            trial = None if subject.attack else DoorTrial(base)
+            found, images = survey(subject, analyser.inspector, wanted, rng, trial)
             records.append(record := Record(subject, found, first_group + index, None, index in vouched))
+            record.names, record.door = _names_of(subject), trial.result() if trial else None
+            record.fingerprints = Fingerprints(
+                frozenset(found.fingerprints), frozenset([subject_digest(subject.identity)])
+            )
+            if record.door and base.presentation.needs_life:
+                record.lifeless = record.door.outcome is not Outcome.ACCEPTED
             if copies := found.digests & owners.keys():
                 record.omitted, record.copy = f"has the same pictures as {owners[min(copies)]}", True
             elif not images:
@@ -94,37 +115,6 @@ def read_records(
                     rows = [(Kind.RENDERED_ATTACK, features) for _, features in rows]
                 record.table = Table.of(rows, record.group, Origin.VOUCHED if record.vouched else Origin.SITE)
     return records
-
-
-def earlier_records(base: Model) -> list[Record]:
-    """Those whom the base was commissioned on. It keeps their features and counts, and no name or picture."""
-    table, records, fitted_on = Table.from_reference(base.reference), [], base.fitted_on
-    for group, (usable, refused) in enumerate(base.reference.get(_STORED, np.empty(0)).tolist()):
-        rows = table.where(table.site & (table.group == group))
-        attack, rendered = bool(rows.attack.all()), bool((rows.kind == Kind.RENDERED_ATTACK).all())
-        subject = Subject(
-            f"earlier {'attack' if attack else 'person'} {group + 1}",
-            (),
-            attack,
-            {SIMULATOR} if rendered else set(fitted_on.cameras if fitted_on else ()),
-        )
-        found = Survey(
-            usable=usable,
-            picked=int(np.isin(rows.kind, (Kind.LIVE, Kind.REAL_ATTACK)).sum()),
-            unusable=refused,
-            frame_sizes=set(fitted_on.frame_sizes if fitted_on else ()),
-        )
-        vouched = bool(rows.origin[0] == Origin.VOUCHED)
-        records.append(Record(subject, found, group, rows, vouched, earlier=True))
-    return records
-
-
-def to_reference(reference: Table, records: Sequence[Record]) -> dict[str, Array]:
-    """What a later commissioning needs, to add people to this one."""
-    kept = [(record.survey, record.table) for record in records if record.table and not record.omitted]
-    tables = [replace(table, group=np.full_like(table.group, group)) for group, (_, table) in enumerate(kept)]
-    counts = np.array([(found.usable, found.unusable) for found, _ in kept])
-    return Table.join([reference, *tables]).to_reference() | {_STORED: counts}
 
 
 def _why_unusable(refused: Counter[Reason]) -> str:

@@ -12,9 +12,9 @@ from appliance.datasets.lists import Entry, Spellings, read_entries
 from appliance.datasets.tables import PLAIN, Dialect
 from appliance.datasets.unlit import UnlitFrames
 from appliance.errors import IrispadError
-from appliance.learning.commissioning.data import Subject
+from appliance.learning.commissioning.data import FilmFrame, Subject
 from appliance.sources.opening import open_path
-from appliance.sources.source import Picture, Unreadable
+from appliance.sources.source import Picture, Source, Unreadable
 
 _MOST_FRAMES_A_FILE = 600  # of a longer video, evenly spaced
 
@@ -44,20 +44,28 @@ def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError
             raise IrispadError(f"{entry.path} is given both as bona fide and as an attack")
     return [
         replace(
-            subject_of(name, _pictures(same, skipped), attack, identity),
+            _subject(name, _frames_of_files(same, skipped), attack, identity),
             sensors=frozenset(entry.sensor for entry in same if entry.sensor),
         )
         for (attack, name, identity), same in files.items()
     ]
 
 
-def subject_of(name: str, pictures: Iterable[Picture], attack: bool = False, identity: str = "") -> Subject:
+def subject_of(name: str, pictures: Iterable[Picture], attack: bool = False) -> Subject:
+    """From one recording or stream."""
+    return _subject(name, _lit_frames(pictures), attack)
+
+
+def _subject(name: str, frames: Iterable[FilmFrame], attack: bool, identity: str = "") -> Subject:
     cameras: set[str] = set()
 
-    def images() -> Iterator[Image]:
-        for picture in itertools.filterfalse(UnlitFrames().includes, pictures):
-            cameras.update(filter(None, [picture.camera]))
-            yield picture.image
+    def images() -> Iterator[Image | FilmFrame]:
+        for frame in frames:
+            cameras.update(filter(None, [frame.picture.camera]))
+            if frame.picture.path is None:
+                yield frame
+            elif frame.is_sample:
+                yield frame.picture.image  # a still
 
     return Subject(name, images(), attack, cameras, identity)
 
@@ -73,17 +81,23 @@ def _name(source: Path, entry: Entry) -> str:
     return entry.subject or f"unnamed in {text_of(source)}"
 
 
-def _pictures(entries: list[Entry], skipped: Callable[[IrispadError], None]) -> Iterator[Picture]:
-    for entry in entries:
+def _frames_of_files(entries: list[Entry], skipped: Callable[[IrispadError], None]) -> Iterator[FilmFrame]:
+    def readable(source: Source) -> Iterator[Picture]:
+        for picture in source.pictures:
+            if isinstance(picture, Unreadable):
+                skipped(picture.error)
+            else:
+                yield picture
+
+    for file, entry in enumerate(entries):
         try:
             source = open_path(entry.path, camera=entry.camera)
-            stride = (source.length or 0) // _MOST_FRAMES_A_FILE + 1
-            numbers: dict[str | None, Iterator[int]] = defaultdict(itertools.count)  # each view has its own
-            unlit = UnlitFrames()
-            for picture in source.pictures:
-                if isinstance(picture, Unreadable):
-                    skipped(picture.error)
-                elif not unlit.includes(picture) and next(numbers[picture.source]) % stride == 0:
-                    yield picture
+            yield from _lit_frames(readable(source), file, (source.length or 0) // _MOST_FRAMES_A_FILE + 1)
         except IrispadError as error:
             skipped(error)
+
+
+def _lit_frames(pictures: Iterable[Picture], file: int = 0, stride: int = 1) -> Iterator[FilmFrame]:
+    numbers: dict[str | None, Iterator[int]] = defaultdict(itertools.count)  # each view has its own
+    for picture in itertools.filterfalse(UnlitFrames().includes, pictures):
+        yield FilmFrame(picture, file, next(numbers[picture.source]) % stride == 0)
