@@ -112,7 +112,7 @@ def people_in(sources: Sequence[Path], most_frames: int = 1000) -> dict[str, lis
     def fail(error: IrispadError) -> None:
         raise error
 
-    people = {each.name: list(each.images) for each in read_subjects(sources, fail) if not each.attack}
+    people = {each.name: list(each.samples()) for each in read_subjects(sources, fail) if not each.attack}
     return {name: images[:: -(-len(images) // most_frames)] for name, images in people.items()}
 
 

@@ -32,6 +32,8 @@ def install(root: Path, model: Model | None, lamps: Mapping[str, LightSettings])
         )
     if model and (why := unfitted(model, [])):
         raise IrispadError(why, "Commission it first")
+    if model and model.fitted_on and (flaws := model.fitted_on.flaws):
+        raise IrispadError(f"model {model.id} is not fit to use: {'; '.join(flaws)}", "Commission again")
     if real:
         _check_installable(command)
 

@@ -74,6 +74,9 @@ class Model:
     def with_light_challenge(self) -> "Model":
         return self if self.has_light_challenge else replace(self, cues=(*self.cues, LightChallengeSpec()))
 
+    def without_light_challenge(self) -> "Model":
+        return replace(self, cues=tuple(cue for cue in self.cues if not isinstance(cue, LightChallengeSpec)))
+
     @property
     def has_light_challenge(self) -> bool:
         return any(isinstance(cue, LightChallengeSpec) for cue in self.cues)

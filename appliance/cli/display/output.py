@@ -25,7 +25,8 @@ def with_flags(error: IrispadError) -> str:
     """`force=True` becomes --force, and `root=DIR` becomes --root DIR."""
 
     def flag(option: re.Match[str]) -> str:
-        return f"--{option[1].replace('_', '-')} {option[2]}".removesuffix(" True")
+        name, value = option[1].replace("_", "-"), option[2]
+        return {"True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}")
 
     return str(IrispadError(error.cause, re.sub(r"`([a-z_]+)=([^`]+)`", flag, error.fix)))
 

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from appliance.analysis.known_answers import with_known_answers
 from appliance.core.progress import Progress, silent
 from appliance.errors import IrispadError
@@ -11,18 +13,12 @@ from appliance.learning.classifier import fit_classifier
 from appliance.learning.commissioning.assessment import assess
 from appliance.learning.commissioning.data import Subject
 from appliance.learning.commissioning.report import Report
-from appliance.learning.commissioning.roster import (
-    Record,
-    earlier_records,
-    read_records,
-    to_reference,
-    vouched_among,
-)
+from appliance.learning.commissioning.roster import Record, read_records, vouched_among
 from appliance.learning.commissioning.screening import unlike_the_others
+from appliance.learning.commissioning.stored_roster import earlier_records, with_roster
 from appliance.learning.table import Kind, Table
 from appliance.learning.targets import MIN_PEOPLE, TARGET_BPCER
 from appliance.model.classifier import Classifier
-from appliance.model.fingerprints import Fingerprints, subject_digest
 from appliance.model.fitted_on import FittedOn
 from appliance.model.model import Model
 from appliance.model.typical import Typical
@@ -74,15 +70,11 @@ def commission(
     _check_enough(len(_people(records)), allow_thin, records, lost)
 
     fit = fit_classifier(table := _table(reference, records), target_bpcer, progress)
-    model = replace(
-        base,
-        classifier=fit.classifier,
-        fitted_on=(fitted_on := _fitted_on(records, fit.classifier, base)),
-        reference=to_reference(reference, records),
-        fingerprints=_fingerprints(records) | (base.fingerprints or Fingerprints()),
-    )
-    report = assess(records, table, fit, fitted_on, target_bpcer)
+    fitted_on = _fitted_on(records, fit.classifier, base)
+    report = assess(records, table, fit, fitted_on, base.presentation, target_bpcer, allow_thin)
     report.warnings.extend(f"{each}." for each in lost)
+    fitted_on = structs.replace(fitted_on, flaws=tuple(report.flaws))
+    model = replace(with_roster(base, records), classifier=fit.classifier, fitted_on=fitted_on)
     return with_known_answers(model), report
 
 
@@ -127,14 +119,6 @@ def _fitted_on(records: Sequence[Record], classifier: Classifier, base: Model) -
         frame_sizes=tuple(sorted({size for each in people for size in each.survey.frame_sizes})),
         cameras=tuple(sorted({camera for each in people for camera in each.subject.cameras})),
         typical=tuple(typical[-_MOST_TYPICAL:]),
-    )
-
-
-def _fingerprints(records: Sequence[Record]) -> Fingerprints:
-    used = [each for each in records if not each.omitted]
-    return Fingerprints(
-        frozenset().union(*(each.survey.fingerprints for each in used)),
-        frozenset(subject_digest(each.subject.identity) for each in used),
     )
 
 
