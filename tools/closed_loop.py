@@ -45,7 +45,7 @@ class Playhead:
 
 
 def read_traces(path: Path) -> Array:
-    """A row for each person: the share by which the pupil has narrowed since its widest, over 4 s of light."""
+    """A row for each person: the share by which the pupil has narrowed, over 4 s of light."""
     sizes = 1 + np.genfromtxt(path, delimiter=",", skip_header=1)[:, 1:] / 100
     return 1 - sizes / sizes[:, :10].max(1, keepdims=True)
 
