@@ -125,7 +125,7 @@ def _rates(metrics: Metrics) -> dict[str, Rate]:
     counts = metrics.counts
     rates: dict[Metric, Rate | None] = {
         ("bpcer", None): counts.bpcer,
-        ("apcer", None): counts.apcer_by_species.get(metrics.worst_species or ""),
+        ("apcer", None): counts.apcer,
         ("apcer_pooled", None): counts.apcer_pooled,
         **{("apcer", species): rate for species, rate in counts.apcer_by_species.items()},
         ("bpnrr", None): counts.bpnrr,

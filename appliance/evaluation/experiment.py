@@ -20,7 +20,7 @@ from appliance.datasets.samples import Sample, fingerprints_of
 from appliance.datasets.splits import Split
 from appliance.errors import IrispadError
 from appliance.evaluation.caveats import Caveat
-from appliance.evaluation.fairness import check_subjects, trained_on
+from appliance.evaluation.leakage import check_subjects, trained_on
 from appliance.evaluation.results import Results
 from appliance.evaluation.trials import Trial
 from appliance.iris.regions import REGIONS, Channels

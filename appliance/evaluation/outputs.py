@@ -23,7 +23,7 @@ class Outputs:
         scores: Path | None,
         force: bool,
     ) -> None:
-        self._report, self._force = report, force
+        self._report, self._datasets, self._force = report, datasets, force
         self._score_files = _one_for_each(scores, names_of(systems)) if scores else []
         self.paths = [*filter(None, [report]), *self._score_files]
         given = [path.resolve() for path in (*self.paths, *datasets, *(each.path for each in systems))]
@@ -45,7 +45,7 @@ class Outputs:
         outcome = compare(results) if len(results) > 1 else results[0]
         if self._report:
             with staged(self._report, self._force) as draft:
-                draft.write_text(self._render(outcome), encoding="utf-8")
+                draft.write_text(self._render(outcome, self._datasets), encoding="utf-8")
         return outcome
 
 

@@ -1,13 +1,9 @@
 """The report's plots, each as an SVG image in a data URL."""
 
-import base64
-import io
 import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
@@ -16,10 +12,10 @@ from appliance.evaluation.comparison import Difference
 from appliance.evaluation.curves import Curve
 from appliance.evaluation.metrics import Metrics
 from appliance.evaluation.trials import Trial
+from appliance.pages.charts import BLUE, INK, as_image, new_axes, printable, with_legend
 
-_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5])
-_EDGES = (0.0004, 0.7)
-_INK = "#1b2430"
+_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95])
+_LOWEST, _HIGHEST, _HIGHEST_IF_POOR = 0.0004, 0.7, 0.99  # the rates at the DET plot's edges
 _COLOURS = ("#d55e00", "#cc79a7", "#e69f00", "#009e73", "#56b4e9", "#7a5195")
 _DASHES = ("--", "-.", ":")
 
@@ -30,46 +26,48 @@ def det(curves: Mapping[str, Curve], points: Sequence[Metrics], threshold: float
     The first curves each have one of the `points`, where the threshold is.
     """
 
-    def deviates(rates: object) -> Array:
-        return ndtri(np.clip(np.asarray(rates, float), 1.1 * _EDGES[0], 0.9999))
+    top = _HIGHEST if all(curve.eer < 0.5 for curve in curves.values()) else _HIGHEST_IF_POOR
 
-    axes = _axes("APCER: attacks that pass", "BPCER: bona fide eyes that are stopped")
-    styles = itertools.chain([(_INK, "-")], zip(itertools.cycle(_COLOURS), itertools.cycle(_DASHES)))
+    def deviates(rates: object) -> Array:
+        return ndtri(np.clip(np.asarray(rates, float), 1.1 * _LOWEST, 0.9999))
+
+    axes = new_axes("APCER: attacks that pass", "BPCER: bona fide eyes that are stopped")
+    styles = itertools.chain([(INK, "-")], zip(itertools.cycle(_COLOURS), itertools.cycle(_DASHES)))
     for index, ((name, curve), (colour, dashes)) in enumerate(zip(curves.items(), styles, strict=False)):
         axes.plot(deviates(curve.apcer), deviates(curve.bpcer), label=name, color=colour, linestyle=dashes)
         if index < len(points):
-            point = np.minimum([points[index].apcer_pooled or 0, points[index].bpcer or 0], _EDGES[1])
+            point = np.minimum([points[index].apcer_pooled or 0, points[index].bpcer or 0], top)
             axes.scatter(*deviates(point), color=colour, clip_on=False, zorder=3)
-    axes.plot([], [], "o", color=_INK, label=f"threshold {threshold:g}")
+    axes.plot([], [], "o", color=INK, label=f"threshold {threshold:g}")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(ndtri(_TICKS), [f"{100 * tick:g}%" for tick in _TICKS])
-    axes.set(xlim=ndtri(_EDGES), ylim=ndtri(_EDGES))
-    return _picture(_with_legend(axes))
+    axes.set(xlim=ndtri([_LOWEST, top]), ylim=ndtri([_LOWEST, top]))
+    return as_image(with_legend(axes))
 
 
 def intervals(differences: Sequence[Difference]) -> str:
     """Of the error rates, so that left is better in every row."""
     rates = [each for each in differences if each.metric != "auroc"]
-    axes = _axes("Difference: to the left are fewer errors", "", height=1 + 0.32 * len(rates))
+    axes = new_axes("Difference: to the left are fewer errors", "", height=1 + 0.32 * len(rates))
     for row, each in enumerate(rates):
-        colour = "#0072b2" if each.better else "#8a94a3"
+        colour = BLUE if each.better else "#8a94a3"
         axes.plot(each.interval or [each.difference] * 2, [row, row], color=colour, linewidth=2)
         axes.plot(each.difference, row, "o", color=colour)
-    axes.axvline(0, color=_INK, linewidth=1)
-    axes.set_yticks(range(len(rates)), [_printable(each.label) for each in rates], parse_math=False)
+    axes.axvline(0, color=INK, linewidth=1)
+    axes.set_yticks(range(len(rates)), [printable(each.label) for each in rates], parse_math=False)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params("x", nbins=5)
     axes.invert_yaxis()
-    return _picture(axes)
+    return as_image(axes)
 
 
 def histogram(live: Sequence[Trial], species: dict[str, list[Trial]], threshold: float) -> str:
-    axes, edges = _axes("Score: 1 is an attack", "Images"), np.linspace(0, 1, 41)
+    axes, edges = new_axes("Score: 1 is an attack", "Images"), np.linspace(0, 1, 41)
 
     def counts(trials: Sequence[Trial]) -> Array:
         return np.histogram([trial.score for trial in trials if trial.score is not None], edges)[0]
 
-    axes.stairs(counts(live), edges, fill=True, color="#0072b2", alpha=0.45, label="bona fide")
+    axes.stairs(counts(live), edges, fill=True, color=BLUE, alpha=0.45, label="bona fide")
     for index, (name, each) in enumerate(species.items()):
         axes.stairs(
             counts(each),
@@ -79,37 +77,9 @@ def histogram(live: Sequence[Trial], species: dict[str, list[Trial]], threshold:
             linewidth=1.6,
             label=name,
         )
-    axes.axvline(threshold, color=_INK, linewidth=1, label=f"threshold {threshold:g}")
+    axes.axvline(threshold, color=INK, linewidth=1, label=f"threshold {threshold:g}")
     axes.set_xlim(0, 1)
     axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # the errors are the few
     axes.yaxis.set_major_formatter("{x:g}")
     axes.set_ylim(0, 3 * axes.get_ylim()[1])
-    return _picture(_with_legend(axes))
-
-
-def _axes(x: str, y: str, height: float = 4.4) -> Axes:
-    axes = Figure((5, height), layout="constrained").subplots()
-    axes.set(xlabel=x, ylabel=y, axisbelow=True)
-    axes.grid(color="#e6e9ee")
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
-
-
-def _with_legend(axes: Axes) -> Axes:
-    artists = [*axes.patches, *axes.lines]
-    # A label that starts with _ would be hidden.
-    labels = [f" {_printable(str(each.get_label()))}" for each in artists]
-    for text in axes.legend(artists, labels, fontsize=9, edgecolor="none").get_texts():
-        text.set_parse_math(False)
-    return axes
-
-
-def _printable(name: str) -> str:
-    return "".join(filter(str.isprintable, name))[:32]
-
-
-def _picture(axes: Axes) -> str:
-    """As an image, so that nothing in a name can become markup."""
-    buffer = io.BytesIO()
-    axes.figure.savefig(buffer, format="svg", metadata={"Date": None})  # type: ignore[union-attr]
-    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return as_image(with_legend(axes))

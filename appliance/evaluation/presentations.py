@@ -1,23 +1,69 @@
-"""What the door does with videos and recordings: who is accepted, and how soon."""
+"""What the door does with videos and recordings: who gets in, and how soon."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from msgspec import Struct
 
 from appliance.analysis.analyser import Analyser
+from appliance.core.files import text_of
 from appliance.datasets.lists import Entry
 from appliance.datasets.splits import UNNAMED
+from appliance.decision.locks import Lockout
 from appliance.errors import IrispadError
+from appliance.evaluation.metrics import Counts, count_errors
+from appliance.evaluation.trials import THRESHOLD, Trial
 from appliance.sources.source import Source
 from appliance.streams import StreamJudge
 from appliance.wire.decision import Reason
-from appliance.wire.events import Event, PresentationEnded
+from appliance.wire.events import Event, Outcome, PresentationEnded
 
-Wait = float | None  # seconds from the first sight of an iris to the first accepted frame, if there was one
+_NO_LOCKS = Lockout(attacks=0)  # a lock would stop the later attacks of a file, whatever they looked like
+_SOURCE = "file"
+
+
+class Presentation(Struct, frozen=True, kw_only=True):
+    """One of a labelled file's, and how it ended."""
+
+    path: str
+    source: str | None  # where the file has views, or is a recording
+    attack: bool
+    species: str
+    subject: str
+    outcome: Outcome
+    cause: str | None
+    wait: float | None  # seconds from the first sight of the iris to the first accepted frame
+
+    @classmethod
+    def of(cls, entry: Entry, ended: PresentationEnded | None) -> "Presentation":
+        """A file that never shows an iris is one presentation, which did not get in."""
+        return cls(
+            path=text_of(entry.path),
+            source=ended.source if ended and ended.source != _SOURCE else None,
+            attack=entry.attack,
+            species=(entry.species or UNNAMED) if entry.attack else "",
+            subject=entry.subject,
+            outcome=ended.outcome if ended else Outcome.POOR_QUALITY,
+            cause=ended.cause if ended else Reason.NO_IRIS.value,
+            wait=ended.wait if ended else None,
+        )
+
+    @property
+    def got_in(self) -> bool:
+        """One accepted frame opens a door, even if the presentation is caught afterwards."""
+        return self.wait is not None
+
+    @property
+    def is_error(self) -> bool:
+        return self.got_in == self.attack
+
+    @property
+    def trial(self) -> Trial:
+        """The tries of one subject are not independent, so they share a path, as a file's frames do."""
+        score = 0.0 if self.got_in else 1.0 if self.outcome is Outcome.ATTACK else None
+        return Trial(path=self.subject or self.path, attack=self.attack, species=self.species, score=score)
 
 
 class Acceptance(Struct, frozen=True, kw_only=True):
@@ -26,65 +72,58 @@ class Acceptance(Struct, frozen=True, kw_only=True):
     rate: float
     median_seconds: float | None  # over all of them, so None unless more than half were accepted
     longest_seconds: float | None  # of those that were
+    by_outcome: dict[Outcome, int]
 
     @classmethod
-    def of(cls, waits: Sequence[Wait]) -> "Acceptance":
-        accepted = [wait for wait in waits if wait is not None]
-        median = float(np.median([math.inf if wait is None else wait for wait in waits]))
+    def of(cls, presentations: Sequence[Presentation]) -> "Acceptance":
+        waits = [each.wait for each in presentations if each.wait is not None]
+        median = float(np.median(waits + [math.inf] * (len(presentations) - len(waits))))
+        outcomes = Counter(each.outcome for each in presentations)
         return cls(
-            presentations=len(waits),
-            accepted=len(accepted),
-            rate=len(accepted) / len(waits),
+            presentations=len(presentations),
+            accepted=len(waits),
+            rate=len(waits) / len(presentations),
             median_seconds=median if math.isfinite(median) else None,
-            longest_seconds=max(accepted, default=None),
+            longest_seconds=max(waits, default=None),
+            by_outcome={outcome: outcomes[outcome] for outcome in Outcome},
         )
-
-    @property
-    def cells(self) -> list[str]:
-        waits = (self.median_seconds, self.longest_seconds)
-        return [
-            f"{self.rate:.2%} ({self.accepted} of {self.presentations})",
-            *("none" if wait is None else f"{wait:.2f} s" for wait in waits),
-        ]
 
 
 class Door(Struct, frozen=True, kw_only=True):
-    COLUMNS: ClassVar = ("accepted", "median wait", "longest wait")
+    """The metrics of ISO/IEC 30107-3, with a presentation as the trial."""
 
     bona_fide: Acceptance | None
     by_species: dict[str, Acceptance]
+    bpcer: float | None
+    apcer: float | None  # of the worst species
+    worst_species: str | None
+    counts: Counts
+    each: list[Presentation]
 
     @classmethod
-    def of(cls, files: Sequence[tuple[Entry, Sequence[Wait]]]) -> "Door":
-        people: list[Wait] = []
-        attacks: dict[str, list[Wait]] = defaultdict(list)
-        for entry, waits in files:
-            (attacks[entry.species or UNNAMED] if entry.attack else people).extend(waits)
+    def of(cls, files: Sequence[tuple[Entry, Sequence[PresentationEnded]]]) -> "Door":
+        presentations = [Presentation.of(entry, one) for entry, ended in files for one in ended or (None,)]
+        by_species: dict[str, list[Presentation]] = defaultdict(list)
+        for each in presentations:
+            by_species[each.species].append(each)
+        people = by_species.pop("", None)
+        counts = count_errors([each.trial for each in presentations], THRESHOLD)
         return cls(
             bona_fide=Acceptance.of(people) if people else None,
-            by_species={species: Acceptance.of(waits) for species, waits in sorted(attacks.items())},
+            by_species={species: Acceptance.of(each) for species, each in sorted(by_species.items())},
+            bpcer=counts.bpcer.rate if counts.bpcer else None,
+            apcer=counts.apcer.rate if counts.apcer else None,
+            worst_species=counts.worst_species,
+            counts=counts,
+            each=presentations,
         )
-
-    @property
-    def rows(self) -> dict[str, list[str]]:
-        """By `COLUMNS`."""
-        named = {"bona fide": self.bona_fide} | {
-            f"attack: {name}": each for name, each in self.by_species.items()
-        }
-        return {name: each.cells for name, each in named.items() if each}
 
 
 def presentations_in(entry: Entry, analyser: Analyser) -> list[PresentationEnded]:
-    """As `irispad run` would judge the file."""
+    """As `irispad run` would judge the file, but without locks."""
     events: list[Event] = []
-    for _, decision in StreamJudge(analyser, on_event=events.append).replay(
-        Source("file", iter(entry.pictures()))
-    ):
+    judge = StreamJudge(analyser, _NO_LOCKS, events.append)
+    for _, decision in judge.replay(Source(_SOURCE, iter(entry.pictures()))):
         if decision.reason is Reason.ERROR:  # it must not count as an attack stopped
             raise IrispadError(f"cannot judge {entry.path}: {decision.detail}")
     return [event for event in events if isinstance(event, PresentationEnded)]
-
-
-def waits_in(entry: Entry, analyser: Analyser) -> list[Wait]:
-    """One for each presentation. A file that never shows an iris is one that was not accepted."""
-    return [each.wait for each in presentations_in(entry, analyser)] or [None]

@@ -4,28 +4,46 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from appliance.evaluation import plots
+from appliance.core.files import text_of
+from appliance.evaluation import door_tables, plots
 from appliance.evaluation.comparison import Comparison
 from appliance.evaluation.curves import Curve
+from appliance.evaluation.facts import sizes_of
 from appliance.evaluation.metrics import by_class, grouped
 from appliance.evaluation.results import GROUP_COLUMNS, Results, group_row
 from appliance.evaluation.trials import Trial
+from appliance.pages.templates import fill
 
 _WORST = 20
 _MOST_PLOTTED = 6  # species, the worst first
-
-_PAGES = Environment(
-    loader=FileSystemLoader(Path(__file__).with_name("pages")), autoescape=True, undefined=StrictUndefined
-)
+_MOST_LISTED = 500  # presentations, the errors first
 
 
-def render(outcome: Results | Comparison) -> str:
-    return _of_one(outcome) if isinstance(outcome, Results) else _of_several(outcome)
+def render(outcome: Results | Comparison, datasets: Sequence[Path]) -> str:
+    if isinstance(outcome, Results):
+        systems, template, values = [outcome], "results.html", _of_one(outcome)
+        title, facts = outcome.system, {"Tested": outcome.origin}
+    else:
+        systems, template, values = outcome.systems, "comparison.html", _of_several(outcome)
+        title, facts = (
+            f"{len(systems)} systems compared",
+            {f"Tested as {it.system}": it.origin for it in systems},
+        )
+    if datasets:
+        facts["Data"] = ", ".join(text_of(path.absolute()) for path in datasets)
+    return fill(
+        "appliance.evaluation",
+        template,
+        title=f"Presentation attack detection: {title}",
+        facts=facts | sizes_of(systems),
+        unreadable=outcome.unreadable,
+        tables=door_tables,
+        most_listed=_MOST_LISTED,
+        **values,
+    )
 
 
-def _of_one(results: Results) -> str:
+def _of_one(results: Results) -> dict[str, object]:
     live, attacks = by_class(results.trials)
     rates = results.metrics.apcer_by_species
     worst_first = sorted(grouped(attacks, "species").items(), key=lambda item: -rates[item[0]])
@@ -34,42 +52,34 @@ def _of_one(results: Results) -> str:
         f"{name} ": each for name, each in species.items() if len(species) > 1
     }
     curves = {name: Curve.of(live, each) for name, each in drawn.items() if live and each}
-    return _PAGES.get_template("results.html").render(
-        title=results.system,
-        unreadable=results.unreadable,
-        results=results,
-        live=len(live),
-        attacks=len(attacks),
-        det=curves and plots.det(curves, [results.metrics], results.threshold),
-        histogram=plots.histogram(live, species, results.threshold),
-        columns=GROUP_COLUMNS,
-        groups={
+    return {
+        "results": results,
+        "det": curves and plots.det(curves, [results.metrics], results.threshold),
+        "histogram": plots.histogram(live, species, results.threshold),
+        "columns": GROUP_COLUMNS,
+        "groups": {
             key: {name: group_row(each) for name, each in results.by(key).items()}
             for key in ("split", "sensor")
         },
-        errors={
-            "Attacks that passed": _worst(attacks, results.threshold),
+        "errors": {
+            "Attack images that passed": _worst(attacks, results.threshold),
             "Bona fide images that were stopped": _worst(live, results.threshold),
         },
-        silences=Counter(
+        "silences": Counter(
             trial.reason or "not given" for trial in results.trials if trial.score is None
         ).most_common(),
-    )
+    }
 
 
-def _of_several(comparison: Comparison) -> str:
+def _of_several(comparison: Comparison) -> dict[str, object]:
     systems = comparison.systems
     live, attacks = by_class(systems[0].trials)
     curves = {each.system: Curve.of(*by_class(each.trials)) for each in systems if live and attacks}
-    return _PAGES.get_template("comparison.html").render(
-        title=f"{len(systems)} systems compared",
-        unreadable=comparison.unreadable,
-        comparison=comparison,
-        live=len(live),
-        attacks=len(attacks),
-        det=curves and plots.det(curves, [each.metrics for each in systems], systems[0].threshold),
-        plots={title: plots.intervals(each) for title, each in comparison.pairs.items()},
-    )
+    return {
+        "comparison": comparison,
+        "det": curves and plots.det(curves, [each.metrics for each in systems], systems[0].threshold),
+        "plots": {title: plots.intervals(each) for title, each in comparison.pairs.items()},
+    }
 
 
 def _worst(trials: Sequence[Trial], threshold: float) -> tuple[int, list[Trial]]:

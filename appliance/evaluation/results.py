@@ -22,6 +22,7 @@ class Results:
     unreadable: list[str] = field(default_factory=list)  # the causes, which name the files
     aside: Sequence[Trial] = ()  # reported under their splits, and in no other figure
     door: Door | None = None  # for a commissioned model, of the videos and recordings
+    origin: str = ""  # the model or the score file, described for a reader
 
     def with_fitting_aside(self) -> "Results":
         """Training and validation rows are no test, where there are others."""
@@ -51,7 +52,7 @@ class Results:
         counts, worst = self.metrics.counts, self.metrics.worst_species
         rates = {
             "BPCER": counts.bpcer,
-            f"APCER, worst species ({worst})": counts.apcer_by_species.get(worst or ""),
+            f"APCER, worst species ({worst})": counts.apcer,
             "APCER, pooled": counts.apcer_pooled,
             **{f"APCER: {name}": rate for name, rate in counts.apcer_by_species.items()},
             "BPNRR": counts.bpnrr,
@@ -80,7 +81,7 @@ GROUP_COLUMNS = ("BPCER", "APCER, worst", "APCER, pooled", "ACER")
 
 def group_row(metrics: Metrics) -> list[str]:
     counts = metrics.counts
-    rates = (counts.bpcer, counts.apcer_by_species.get(metrics.worst_species or ""), counts.apcer_pooled)
+    rates = (counts.bpcer, counts.apcer, counts.apcer_pooled)
     return [
         *(str(rate or "none") for rate in rates),
         "none" if metrics.acer is None else f"{metrics.acer:.2%}",

@@ -14,7 +14,8 @@ from appliance.datasets.splits import in_splits, splits_of
 from appliance.datasets.tables import PLAIN, Dialect
 from appliance.errors import IrispadError
 from appliance.evaluation.caveats import Caveat
-from appliance.evaluation.fairness import check_subjects, trained_on
+from appliance.evaluation.facts import describe
+from appliance.evaluation.leakage import check_subjects, trained_on
 from appliance.evaluation.presentations import Door
 from appliance.evaluation.results import Results
 from appliance.evaluation.score_files import join_scores, read_scores
@@ -104,9 +105,10 @@ def evaluate_systems(
 
 
 def _read(path: Path, entries: Sequence[Entry], dialect: Dialect, splits: Collection[str]) -> Results:
+    origin = f"The scores in {text_of(path.absolute())}"
     if entries:
-        return join_scores(path, entries)
-    results = read_scores(path, dialect)
+        return replace(join_scores(path, entries), origin=origin)
+    results = replace(read_scores(path, dialect), origin=origin)
     return (
         replace(results, trials=in_splits(results.trials, splits)) if splits else results.with_fitting_aside()
     )
@@ -138,6 +140,6 @@ def _test(model: Model, entries: Sequence[Entry], scoring: Scoring, step: str) -
     door = None
     if videos and model.fitted_on:
         files = list(zip(videos, scoring.presentations(videos, model), strict=True))
-        unreadable += [waits for _, waits in files if isinstance(waits, str)]
-        door = Door.of([(entry, waits) for entry, waits in files if not isinstance(waits, str)])
-    return Results(f"model {model.id}", trials, unreadable=unreadable, door=door)
+        unreadable += [ended for _, ended in files if isinstance(ended, str)]
+        door = Door.of([(entry, ended) for entry, ended in files if not isinstance(ended, str)])
+    return Results(f"model {model.id}", trials, unreadable=unreadable, door=door, origin=describe(model))

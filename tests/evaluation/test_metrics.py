@@ -56,3 +56,20 @@ def test_intervals_are_exact_for_stills_and_wide_for_one_recording(errors):
 def test_one_class_alone_gives_only_its_own_rates():
     found = measure(trials(print=[0.1, 0.9]))
     assert (found.apcer, found.bpcer, found.acer, found.eer) == (0.5, None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("live", "prints", "lenses", "shown"),
+    [
+        (9, 100, 100, []),
+        (100, 100, 9, ["EER"]),
+        (29, 20, 20, ["BPCER10", "BPCER20"]),
+        (100, 500, 99, ["EER", "BPCER10", "BPCER20"]),
+        (100, 100, 100, ["EER", "BPCER10", "BPCER20", "BPCER100"]),
+    ],
+)
+def test_a_summary_is_shown_only_where_the_counts_support_it(live, prints, lenses, shown):
+    scores = {"live": [0.1] * live, "print": [0.9] * prints, "lens": [0.9] * lenses}
+    assert list(measure(trials(**scores)).summaries) == ["ACER", *shown, "AUROC"]
+    of_one_clip = measure(trials("clip.mkv", **scores))
+    assert (list(of_one_clip.summaries), of_one_clip.eer) == (["ACER", "AUROC"], 0)

@@ -6,7 +6,7 @@ import pytest
 from appliance.datasets.lists import Entry
 from appliance.datasets.samples import fingerprints_of
 from appliance.evaluation.caveats import Caveat
-from appliance.evaluation.fairness import check_subjects
+from appliance.evaluation.leakage import check_subjects
 
 
 @pytest.mark.parametrize(
