@@ -1,6 +1,7 @@
 """Everything that the worker says about its work: the log, the metrics and systemd's status."""
 
 import time
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,14 @@ from appliance.service.drift import Drift
 from appliance.service.process import supervised
 from appliance.service.systemd import notify
 from appliance.wire.decision import Judged, Reason
-from appliance.wire.events import AttackBegan, Event, LockBegan, LockEnded, PresentationEnded
+from appliance.wire.events import (
+    AttackBegan,
+    Event,
+    LockBegan,
+    LockEnded,
+    PresentationBegan,
+    PresentationEnded,
+)
 from appliance.wire.messages import Status
 from appliance.wire.source_id import SourceId
 
@@ -23,6 +31,8 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
+# In seconds.
+HEARTBEAT_EVERY = 60.0  # a killed worker writes nothing, so `report` dates its end by the last heartbeat
 _COMPLAIN_EVERY = 5.0
 
 
@@ -32,6 +42,9 @@ class Reporter:
         self.drift = Drift(())
         self._complained: dict[str, float] = {}
         self._troubles: set[str] = set()
+        self._began_at: dict[SourceId, float] = {}
+        self._cameras_down: dict[str, str] = {}
+        self._heartbeat_at = time.monotonic()
 
     @property
     def trouble(self) -> str | None:
@@ -64,6 +77,8 @@ class Reporter:
 
     def happened(self, event: Event) -> None:
         match event:
+            case PresentationBegan():
+                self._began_at[SourceId.of(event)] = time.monotonic()
             case PresentationEnded():
                 self._ended(event)
             case AttackBegan():
@@ -79,6 +94,7 @@ class Reporter:
         for trouble in set(status.troubles) - self._troubles:
             log.warning("cannot write", detail=trouble)
         self._troubles = set(status.troubles)
+        self._heartbeat(status)
         if self._metrics:
             self._metrics.status = status
 
@@ -91,9 +107,21 @@ class Reporter:
             self._complained[event] = time.monotonic() + _COMPLAIN_EVERY
             log.warning(event, **details)
 
+    def _heartbeat(self, status: Status) -> None:
+        """It comes early when a camera fails or comes back."""
+        down = {each.source: str(each.fault) for each in status.sources if each.live and each.fault}
+        if down != self._cameras_down or status.sent_at - self._heartbeat_at >= HEARTBEAT_EVERY:
+            self._cameras_down, self._heartbeat_at = down, status.sent_at
+            log.info("running", cameras_down=down)
+
     def _ended(self, event: PresentationEnded) -> None:
+        began = None  # not known for an attack that a killed worker left unfinished
+        if (began_at := self._began_at.pop(SourceId.of(event), None)) is not None:
+            age = timedelta(seconds=time.monotonic() - began_at)  # the date may have been set meanwhile
+            began = f"{datetime.now(timezone.utc) - age:%Y-%m-%dT%H:%M:%S.%fZ}"
+
         def write_line(recording: Path | None) -> None:
-            log.info("presentation", **asdict(event), recording=recording and text_of(recording))
+            log.info("presentation", **asdict(event), began=began, recording=recording and text_of(recording))
 
         self.drift.end(SourceId.of(event), time.monotonic())
         if self._recordings:
