@@ -1,0 +1,1 @@
+"""How each door is doing, from the worker's log."""

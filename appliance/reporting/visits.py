@@ -1,0 +1,45 @@
+"""Joins the presentations that one person makes before the views of one door."""
+
+from appliance.reporting.entries import Presented
+from appliance.wire.events import Cause, Outcome
+
+_TOGETHER = 1.0  # seconds; a door itself needs two of empty view to tell one person from the next
+
+# As for a presentation, except that a good picture in one view outweighs a poor one in another.
+_PRECEDENCE = (
+    Outcome.ATTACK,
+    Outcome.ACCEPTED,
+    Outcome.LOCKED,
+    Outcome.FAULT,
+    Outcome.NO_LIFE,
+    Outcome.POOR_QUALITY,
+)
+
+
+class Visit:
+    """It takes presentations in the order in which they began."""
+
+    def __init__(self, time: float, first: Presented) -> None:
+        self.began, self.decisive = time, first
+        self.wait: float | None = None  # from its first frame to its first accepted one, in any view
+        self._left_at: dict[str, float] = {}
+        self.add(time, first)
+
+    def includes(self, time: float, presented: Presented) -> bool:
+        """Whether an eye was in another view when this presentation began."""
+        return any(
+            source != presented.source and time <= left_at + _TOGETHER
+            for source, left_at in self._left_at.items()
+        )
+
+    def add(self, time: float, presented: Presented) -> None:
+        self._left_at[presented.source] = time + presented.seconds
+        if presented is not self.decisive and _rank(presented) < _rank(self.decisive):
+            self.decisive = presented
+        if presented.wait is not None:
+            wait = time - self.began + presented.wait
+            self.wait = wait if self.wait is None else min(self.wait, wait)
+
+
+def _rank(presented: Presented) -> tuple[int, bool, float]:
+    return _PRECEDENCE.index(presented.outcome), presented.cause == Cause.OTHER_ATTACK, -presented.seconds
