@@ -18,13 +18,14 @@ from appliance.datasets.journal import NO_JOURNAL, Journal
 from appliance.datasets.lists import Entry
 from appliance.datasets.parallel import in_processes
 from appliance.errors import IrispadError
-from appliance.evaluation.presentations import Wait, waits_in
+from appliance.evaluation.presentations import presentations_in
 from appliance.evaluation.trials import THRESHOLD
 from appliance.model.fingerprints import image_digest
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.sources.source import Unreadable
 from appliance.wire.decision import Reason
+from appliance.wire.events import PresentationEnded
 
 _LARGE = 100e6  # bytes of network: one copy then uses every core, where a copy for each would not fit
 _ONE_CORE = RuntimeSettings("onnxruntime", threads=1)
@@ -64,9 +65,9 @@ class Scoring:
 
     def presentations(
         self, entries: Sequence[Entry], model: Model, step: str = "Replaying"
-    ) -> Generator[list[Wait] | str, None, None]:
+    ) -> Generator[list[PresentationEnded] | str, None, None]:
         """Each file's presentations, as a door would judge them."""
-        return self._each(waits_in, list[Wait], entries, model, step)
+        return self._each(presentations_in, list[PresentationEnded], entries, model, step)
 
     def _each(
         self, task: Task[_Result], kind: type[_Result], entries: Sequence[Entry], model: Model, step: str
