@@ -26,7 +26,6 @@ from tools.benchmarks.timing import ROUNDS, Times, milliseconds, show
 BASELINE, WHOLE_FRAME = "three VGG-19 passes", "Detector.check"
 FPS = 30
 _TURNS = 6  # in each round, for the headline: one pass over a clip is shorter than a noisy spell
-ONE_THREAD = RuntimeSettings("onnxruntime", threads=1)
 
 
 def timed(check: Callable[[Image, float], Decision], images: Iterable[Image]) -> list[tuple[float, Decision]]:
@@ -53,7 +52,6 @@ def in_process(images: Sequence[Image], model: Path, others: Sequence[Path]) -> 
                 times[BASELINE].append(sum(milliseconds(vgg.run, INPUTS) for _ in range(3)))
                 times["one DenseNet-121 pass"] += [milliseconds(dense.run, INPUTS) for _ in range(5)]
                 _add_stages(times, _stream(model, CPU, images))
-            times["on one thread"] += [taken for taken, _ in _stream(model, ONE_THREAD, images)]
             with _busy_core():
                 times["beside a busy core"] += [taken for taken, _ in _stream(model, CPU, images)]
             times[f"at {FPS} frames a second"] += [
