@@ -26,15 +26,14 @@ from appliance.model.folder import load_model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.simulation import clips
 from appliance.simulation.camera import Camera
+from appliance.simulation.light import Light
 from appliance.simulation.living import blinks
 from appliance.simulation.streams import Stream
 from appliance.sources.opening import pictures_in
 from appliance.streams import StreamJudge
 from appliance.wire.frame import Frame
 from tools.closed_loop import challenged, forged, read_traces, replayed, traced
-from tools.measure_life import Fooled, analyser
-
-Light = Callable[[], bool]
+from tools.measure_life import Fooled, Lamp, analyser
 
 FPS = 30
 LAGS = (0.03, 0.15)  # seconds, in the lamp and the camera
@@ -51,13 +50,13 @@ def _challenging() -> Fooled:
 
 def wait_of(film: Callable[[Light], Iterator[Image]], fps: float, seconds: float, challenge: bool) -> float:
     """Seconds to the first accepted frame, or infinity. The light does what the last decision asked."""
-    door, is_lit = StreamJudge(_challenging() if challenge else analyser()), False
-    for number, image in enumerate(itertools.islice(film(lambda: is_lit), round(seconds * fps) + 1)):
+    door, lamp = StreamJudge(_challenging() if challenge else analyser()), Lamp()
+    for number, image in enumerate(itertools.islice(film(lamp), round(seconds * fps) + 1)):
         at = number / fps
         frame = Frame.of(image, source="a", run="a", sequence=number, live=False, stream_time=at, sent_at=0)
         if (decision := door.judge(frame)).accepted:
             return at
-        is_lit = decision.light
+        lamp.is_on = decision.light
     return math.inf
 
 
