@@ -1,12 +1,9 @@
 """Gives the lines of logs, from files, standard input or the journal."""
 
 import gzip
-import io
 import subprocess
-import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -21,8 +18,7 @@ _UNITS = ("irispad-worker.service", "irispad-capture@*.service")
 
 def file_lines(path: Path, on_damage: Callable[[str], object]) -> Iterator[bytes]:
     """A damaged gzip file gives its lines up to the damage."""
-    with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-        assert isinstance(file, io.BufferedReader)
+    with open(0, "rb", closefd=False) if path == STDIN else path.open("rb") as file:
         try:
             yield from _lines(gzip.GzipFile(fileobj=file) if file.peek().startswith(_GZIP) else file)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -83,4 +83,5 @@ class Outages:
     def _end(self, source: str | None, time: float, ended: bool = True) -> None:
         if source in self._open:
             start, cause = self._open.pop(source)
-            self.found.append(Outage(start, time, source, cause, ended))
+            if time > start:
+                self.found.append(Outage(start, time, source, cause, ended))

@@ -66,7 +66,7 @@ class _Line(Struct, gc=False):
         return SourceId(name, self.requested, self.live)
 
 
-_decode = msgspec.json.Decoder(_Line).decode
+_decode = msgspec.json.Decoder(_Line, strict=False).decode  # a log shipper may write 3 as 3.0 or "3"
 
 
 class Parser:

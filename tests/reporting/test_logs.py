@@ -5,10 +5,13 @@ import json
 import subprocess
 import sys
 import time
+import tracemalloc
 
 import pytest
 
 from appliance.errors import IrispadError
+from appliance.reporting.period import Period
+from appliance.reporting.report import report_on
 from tests.reporting.script import DAY, MONDAY, Log, iso
 from tests.support import IRISPAD
 
@@ -26,8 +29,9 @@ TEXT = "".join(LINES)
         lambda line: json.dumps({"_PID": "812", "MESSAGE": line.strip(), "PRIORITY": "6"}) + "\n",
         lambda line: "\ufeff" + line.replace("\n", "\r\n\r\n"),
         lambda line: "\0" * 250_000 + line,  # what a power cut leaves
+        lambda line: line.replace('"frames": 9', '"frames": 9.0').replace('"wait": 1.0', '"wait": "1.0"'),
     ],
-    ids=["short", "json", "windows", "zeros"],
+    ids=["short", "json", "windows", "zeros", "shipped"],
 )
 def test_each_form_reads_like_the_plain_one(report, saved):
     assert report([*map(saved, LINES)]) == report(LINES)
@@ -40,6 +44,23 @@ def test_files_may_be_gzipped_overlap_and_come_in_any_order(cli, report, tmp_pat
     (folder / "worker.log.2.gz").write_bytes(gzip.compress("".join(LINES[:2]).encode()))
     expected = report(LINES) | {"lines": len(LINES) + 2}
     assert cli("report", *sorted(folder.iterdir()), "--json") == cli("report", folder, "--json") == [expected]
+
+
+def test_a_longer_log_takes_only_a_few_bytes_more_for_each_visit(tmp_path):
+    def peak(visits):
+        log = Log()
+        for visit in range(visits):
+            log.eye(10 * visit)
+        (tmp_path / "worker.log").write_text("".join(reversed(log.lines)))
+        tracemalloc.start()
+        try:
+            assert report_on([tmp_path / "worker.log"], Period()).visits == visits
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    short = peak(100)
+    assert peak(5100) - short < 5000 * 30
 
 
 def test_standard_input():

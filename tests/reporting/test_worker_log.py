@@ -6,6 +6,7 @@ from structlog.testing import capture_logs
 
 from appliance.service.reporter import HEARTBEAT_EVERY, Reporter
 from appliance.wire.messages import Fault, FaultReport, Status, encode
+from tests.reporting.script import MONDAY, Log
 from tests.service.rig import EMPTY, LIVE, PRINT, worker
 from tests.support import frame
 
@@ -30,7 +31,7 @@ def test_two_views_a_kill_and_a_camera_fault(run_dir, model_dir, tmp_path, repor
             pass
         rig.process.terminate()
         lines += rig.process.stderr
-    found = report(lines)
+    found = report(lines + Log().ready(time.time() - MONDAY + 1).lines)
     assert ([door["door"] for door in found["doors"]], found["skipped"]) == (["back", "front"], 0)
     assert (found["visits"], found["by_outcome"]["accepted"], found["by_outcome"]["attack"]) == (2, 1, 1)
     assert 1 <= found["median_wait"] <= 1.01
