@@ -65,6 +65,7 @@ class Try(_Action, frozen=True):
 
 class Activate(_Action, frozen=True):
     model: str  # the one whose report was read
+    keep: bool | None = None  # what the page's question said would become of the recordings
 
 
 class Previous(_Action, frozen=True):
@@ -74,9 +75,15 @@ class Previous(_Action, frozen=True):
 class Discard(_Action, frozen=True):
     """The recordings and the fitted model."""
 
+    keep: bool | None = None  # as in `Activate`
+
 
 class Unlock(_Action, frozen=True):
     group: Name
+
+
+class Light(_Action, frozen=True):
+    """Tries the door's light."""
 
 
 class Show(_Action, frozen=True):
@@ -100,5 +107,6 @@ Action = (
     | Previous
     | Discard
     | Unlock
+    | Light
     | Show
 )

@@ -38,8 +38,8 @@ def alarms_of(status: Status | None, model: Installed | None) -> Iterator[Alarm]
                 "bad",
                 f"Camera {camera_of(source)} is not the one that the model was fitted on. Commission it.",
             )
-    for lock in status.locks:
-        yield Alarm("bad", f"After repeated attacks, {lock.group} is locked.", lock.group)
+    for group in sorted({lock.group for lock in status.locks}):
+        yield Alarm("bad", f"After repeated attacks, {group} is locked.", group)
     for drift in status.drift:
         if drift.changes:
             yield Alarm("wait", f"Camera {camera_of(drift)} has drifted since commissioning. See Health.")

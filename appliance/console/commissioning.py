@@ -10,13 +10,12 @@ from threading import RLock
 from typing import Literal
 
 from appliance.console import actions, tasks
-from appliance.console.models import Draft, Installed, inputs_of, installed
+from appliance.console.models import Draft, Installed, installed
 from appliance.console.recordings import WANTED, Recordings
 from appliance.console.words import error_text
 from appliance.console.work import Work
 from appliance.core.files import text_of
 from appliance.errors import IrispadError
-from appliance.learning.commissioning.report import Report
 from appliance.learning.targets import MIN_PEOPLE
 from appliance.model.store import Store
 from appliance.runtime.choice import RuntimeSettings
@@ -48,7 +47,7 @@ class Commissioning:
         self._page: Page = "record"  # where the installer is while nothing runs
         self._extending = False
         self._draft: Draft | None = None
-        self._activated_unfit = False
+        self._activated: dict[str, object] | None = None  # the outcome of the last draft to go into service
         self._work = Work(self._noting)
         self._notice: tuple[Literal["good", "bad"], str] | None = None
         self.acted_at = time.monotonic()
@@ -100,7 +99,7 @@ class Commissioning:
                 "progress": self._work.progress,
                 "draft": self._draft and self._draft.card(self._recordings.all, self._extending),
                 "previous": previous and previous.card(),
-                "activated_unfit": self._activated_unfit,
+                "activated": self._activated,
                 "notice": self._notice,
             }
             return shown, self._work.trial
@@ -111,11 +110,13 @@ class Commissioning:
 
     @property
     def _previous(self) -> Installed | None:
-        folder = self._store.linked("previous")
+        """After a step back there is none: the link then leads to the model that was given up."""
+        folder = None if self._store.went_back else self._store.linked("previous")
         return installed(folder, text_of(folder.name)) if folder else None
 
     def _do(self, action: actions.Action) -> None:
         recordings, draft = self._recordings, self._draft
+        vouched = draft.vouched if draft else frozenset()
         match action:
             case actions.Record():
                 recordings.begin(action.name, action.species, action.cameras)
@@ -131,42 +132,59 @@ class Commissioning:
             case actions.Extend():
                 self._extending, self._page = action.extend, "record"
             case actions.Fit():
-                self._fit()
-            case actions.Vouch() if recording := recordings.find(action.id):
-                recording.vouched = action.vouched and not recording.species
-                self._fit()
+                self._fit(vouched)
+            case actions.Vouch() if (recording := recordings.find(action.id)) and not recording.species:
+                self._fit(vouched | {action.id} if action.vouched else vouched - {action.id})
             case actions.Open() if draft or action.step == "record":
                 self._page = action.step
             case actions.Try() if draft:
                 self._work.start("trying", tasks.try_out, draft.folder, done=lambda _: None)
-            case actions.Activate() if draft and draft.id == action.model:
-                self._work.start("switching", tasks.switch, draft.folder, self._runtime, done=self._activated)
+            case actions.Activate() | actions.Discard() if action.keep not in (None, recordings.keep):
+                raise IrispadError('"Keep the recordings" was changed on another page, so nothing was done')
+            case actions.Activate() if draft and draft.fitted.id == action.model:
+                self._activate(draft)
             case actions.Previous() if self._previous and self._previous.id == action.model:
-                self._work.start("switching", tasks.switch, None, self._runtime, done=self._went_back)
+                self._work.start("switching", tasks.switch, None, None, self._runtime, done=self._went_back)
             case actions.Discard():
                 self._finish()
 
-    def _fit(self) -> None:
-        """The last model stays until this one is there."""
+    def _fit(self, vouched: frozenset[int]) -> None:
+        """The last model, and whom it vouches for, stay until this one is there."""
         recordings, folder = self._recordings.all, self._drafts / str(next(self._fits))
-        inputs = inputs_of(recordings, self._extending)
+        vouched &= {each.id for each in recordings}
 
-        def fitted(result: tuple[str, Report]) -> None:
+        def done(fitted: tasks.Fitted) -> None:
             if self._draft:
                 shutil.rmtree(self._draft.folder, ignore_errors=True)
-            self._draft, self._page = Draft(result[0], folder, result[1], inputs), "report"
+            self._draft, self._page = Draft(fitted, folder, recordings, vouched), "report"
 
         files = [
-            tasks.Recorded(each.name, each.path, bool(each.species), each.vouched) for each in recordings
+            tasks.Recorded(each.name, each.path, bool(each.species), each.id in vouched)
+            for each in recordings
         ]
-        self._work.start("fitting", tasks.fit, files, folder, self._extending, done=fitted)
+        self._work.start("fitting", tasks.fit, files, folder, self._extending, done=done)
 
-    def _activated(self, warning: str | None) -> None:
-        self._activated_unfit = bool(self._draft and not self._draft.report.fit_to_use)
-        self._finish()
-        self._page = "done"
-        if warning:
-            self._notice = ("bad", f"{warning} {self._notice[1] if self._notice else ''}")
+    def _activate(self, draft: Draft) -> None:
+        def done(warning: str | None) -> None:
+            self._activated, problems = draft.outcome, [warning] if warning else []
+            try:
+                self._finish()
+            except (IrispadError, OSError) as error:
+                problems.append(f"{error_text(error)} The recordings are still here: press Commission again.")
+            self._page = "done"
+            if problems:
+                self._notice = ("bad", " ".join([*problems, self._notice[1] if self._notice else ""]))
+
+        if not draft.outcome["taken_in"]:
+            raise IrispadError("nobody was added, so there is nothing to activate")
+        try:
+            self._recordings.check_archive()
+        except IrispadError as error:
+            raise IrispadError(
+                f"the model was not changed, because the recordings cannot be kept: {error.cause}",
+                'Put that right, or untick "Keep the recordings"',
+            ) from error
+        self._work.start("switching", tasks.switch, draft.folder, draft.fitted.base, self._runtime, done=done)
 
     def _went_back(self, warning: str | None) -> None:
         self._page = "record"

@@ -7,6 +7,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from threading import Lock, Thread
 
+from msgspec.structs import replace
+
+from appliance.core.limits import MAX_SOURCES
 from appliance.errors import IrispadError
 from appliance.service.process import Stop
 from appliance.wire.decision import Decision, Judged
@@ -42,6 +45,7 @@ class Feed:
     def __init__(self, run_dir: RunDir, listener: Callable[[Judged], None]) -> None:
         self.lock = Lock()
         self.status: Status | None = None
+        self.sources: dict[str, SourceStatus] = {}
         self.cameras: dict[str, Camera] = {}
         # The newest first, each with the time that it ended.
         self.presentations: deque[tuple[float, PresentationEnded]] = deque(maxlen=_PRESENTATIONS_KEPT)
@@ -84,7 +88,10 @@ class Feed:
                 self.presentations.appendleft((time.monotonic(), event))
 
     def _beat(self, status: Status) -> None:
+        """A stage may ask only when it sees an eye, so it stays here after the worker stops listing it."""
+        listed = {camera_of(source): source for source in status.sources}
         with self.lock:
-            self.status = status
-            served = set(map(camera_of, status.sources))
-            self.cameras = {name: camera for name, camera in self.cameras.items() if name in served}
+            idle = [name for name, each in self.sources.items() if each.requested and name not in listed]
+            kept = {name: replace(self.sources[name], fps=0.0) for name in idle[-MAX_SOURCES:]}
+            self.status, self.sources = status, kept | listed
+            self.cameras = {name: camera for name, camera in self.cameras.items() if name in self.sources}

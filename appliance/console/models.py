@@ -7,12 +7,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from appliance.console.recordings import Recording
-from appliance.console.words import count_of, without_codes
+from appliance.console.tasks import Fitted
+from appliance.console.words import capital, count_of, without_codes
 from appliance.errors import IrispadError
-from appliance.learning.commissioning.report import Report
+from appliance.model.challenge_spec import LightChallengeSpec
 from appliance.model.folder import read_manifest
 from appliance.model.manifest import Manifest
 from appliance.wire.messages import SourceStatus
+
+_CHALLENGE = "It has the light's challenge, so nobody gets in without a light"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class Installed:
             people = count_of(fitted_on.people, "person", "people")
             description = f"{people}, {attacks} real attacks, at {fitted_on.equipment}"
             description += ". It asks for no signs of life" * (not self.manifest.presentation.needs_life)
+            if any(isinstance(cue, LightChallengeSpec) for cue in self.manifest.cues):
+                description += f". {_CHALLENGE}"
+            if fitted_on.flaws:
+                description += f". Not fit to use: {'; '.join(fitted_on.flaws)}"
         return {
             "id": self.id,
             "date": self.written_at if fitted_on else None,
@@ -53,29 +60,33 @@ def installed(folder: Path, model_id: str) -> Installed | None:
     return None
 
 
-Inputs = tuple[bool, tuple[tuple[int, bool], ...]]
-
-
-def inputs_of(recordings: Sequence[Recording], extending: bool) -> Inputs:
-    """All that a fit depends on."""
-    return extending, tuple((each.id, each.vouched) for each in recordings)
-
-
 @dataclass(frozen=True)
 class Draft:
     """A model that has been fitted, and not activated."""
 
-    id: str
+    fitted: Fitted
     folder: Path
-    report: Report
-    inputs: Inputs
+    recordings: Sequence[Recording]
+    vouched: frozenset[int]  # by the recording's id
+
+    @property
+    def outcome(self) -> dict[str, object]:
+        """What it changes, by name. Whoever was recorded is either taken in or left out."""
+        names = {each.name for each in self.recordings}
+        recorded = [each for each in self.fitted.report.subjects if each.name in names]
+        return {
+            "base": self.fitted.base,
+            "fit_to_use": self.fitted.report.fit_to_use,
+            "taken_in": [each.name for each in recorded if not each.omitted],
+            "left_out": [each.name for each in recorded if each.omitted],
+        }
 
     def card(self, recordings: Sequence[Recording], extending: bool) -> dict[str, object]:
-        report, ids = self.report, {each.name: each.id for each in recordings}
-        return {
-            "id": self.id,
-            "outdated": self.inputs != inputs_of(recordings, extending),
-            "fit_to_use": report.fit_to_use,
+        report, ids = self.fitted.report, {each.name: each.id for each in recordings}
+        fitted_on = [each.id for each in self.recordings], bool(self.fitted.base)
+        return self.outcome | {
+            "id": self.fitted.id,
+            "outdated": fitted_on != ([each.id for each in recordings], extending),
             "summary": report.summary,
             "subjects": [
                 {
@@ -85,14 +96,19 @@ class Draft:
                     "may_vouch": each.may_vouch,
                     "vouched": each.vouched,
                     "passed": each.name in report.passed_attacks,
+                    "door": each.door
+                    and {"gets_in": each.door.wait is not None, "text": capital(each.door.text)},
                 }
                 for each in report.subjects
             ],
+            "filmed": report.filmed,
+            "let_in": report.let_in,
             "live": report.live,
+            "live_stopped": report.live_stopped,
             "live_unusable": report.live_unusable,
             "live_left_out": report.live_left_out,
             "simulated_attacks": report.rendered_attacks,
             "real_attacks": report.real_attacks,
-            "warnings": report.warnings,
+            "warnings": report.warnings + [f"{_CHALLENGE}."] * self.fitted.has_light_challenge,
             "record_next": [without_codes(each) for each in report.record_next],
         }

@@ -23,6 +23,7 @@ WANTED = 150  # usable frames of each person, from the camera that sees them bes
 
 _SHORTEST = 1.0  # seconds of usable frames
 _LONGEST = 30.0  # seconds
+_WAIT_FOR_LIFE = 15.0  # seconds: the report counts only those who show it
 _LONGEST_FRAME = 0.25  # seconds; a longer gap is a pause
 _MOST = 100
 
@@ -38,7 +39,7 @@ class Recording:
     usable_at: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # by camera
     refused: Counter[Reason] = field(default_factory=Counter)
     removed: bool = False
-    vouched: bool = False
+    has_shown_life: bool = False  # or the model in service does not ask for it
 
     @property
     def usable(self) -> int:
@@ -54,12 +55,17 @@ class Recording:
 
     @property
     def is_due(self) -> bool:
-        return (self.usable >= WANTED and self.is_enough) or time.monotonic() - self.began_at > _LONGEST
+        age = time.monotonic() - self.began_at
+        waits = self.lacks_life and age < _WAIT_FOR_LIFE
+        return (self.usable >= WANTED and self.is_enough and not waits) or age > _LONGEST
+
+    @property
+    def lacks_life(self) -> bool:
+        return not (self.species or self.has_shown_life)
 
     def card(self) -> dict[str, object]:
-        return {
-            key: getattr(self, key) for key in ("id", "name", "species", "usable", "is_enough", "removed")
-        }
+        keys = ("id", "name", "species", "usable", "is_enough", "lacks_life", "removed")
+        return {key: getattr(self, key) for key in keys}
 
 
 class Recordings:
@@ -117,6 +123,8 @@ class Recordings:
             ) from error
         if decision.score is not None:
             recording.usable_at[camera].append(judged.frame.stream_time)
+        if seen := decision.presentation:
+            recording.has_shown_life |= seen.life is None or seen.life.shown
 
     def end(self) -> None:
         """One that is too short is dropped, with an error that says why."""
@@ -159,17 +167,25 @@ class Recordings:
         else:
             self._keep.unlink(missing_ok=True)
 
+    def check_archive(self) -> None:
+        """Raises if they are to be kept, and could not be."""
+        if self.keep:
+            self._new_archive_folder().rmdir()
+
+    def _new_archive_folder(self) -> Path:
+        with writing(self.archive):
+            self.archive.mkdir(0o700, parents=True, exist_ok=True)
+            return Path(mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir=self.archive))
+
     def finish(self) -> str:
         """Deletes them, or moves them to the archive. Says which."""
         self._close()
         shutil.rmtree(self._bin, ignore_errors=True)
         fate = "The recordings are deleted." if any(self._folder.rglob(f"*{SUFFIX}")) else ""
         if fate and self.keep:
+            (kept := self._new_archive_folder()).rmdir()
             with writing(self.archive):
-                self.archive.mkdir(0o700, parents=True, exist_ok=True)
-                kept = mkdtemp(prefix=time.strftime("%Y-%m-%d-"), dir=self.archive)
-                for part in self._folder.iterdir():
-                    shutil.move(part, kept)
+                shutil.move(self._folder, kept)  # if this fails, they are all still here
             fate = f"The recordings are kept in {kept}."
         if self._folder.exists():
             shutil.rmtree(self._folder)

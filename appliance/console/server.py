@@ -129,10 +129,13 @@ class _Site:
                 self._stage.show(action.scene)
             case actions.Show():
                 return PlainTextResponse("There is no such scene.", 400)
-            case actions.Unlock():
+            case actions.Unlock() | actions.Light():
                 try:
                     with Client() as client:
-                        client.unlock(action.group)
+                        if isinstance(action, actions.Unlock):
+                            client.unlock(action.group)
+                        else:
+                            client.try_light()
                 except IrispadError as error:
                     return PlainTextResponse(str(error), 503)
             case _:

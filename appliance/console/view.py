@@ -40,6 +40,7 @@ class View:
         now = time.monotonic()
         with self._feed.lock:
             last, presentations = self._feed.status, list(self._feed.presentations)
+            sources = list(self._feed.sources.values())
             latest = {name: each.latest for name, each in self._feed.cameras.items() if each.is_fresh(now)}
             decisions = {name: list(each.decisions) for name, each in self._feed.cameras.items()}
         status = last if last and now - last.sent_at <= FRESH else None
@@ -58,12 +59,12 @@ class View:
                 return about | {"veil": _veil(source, status)}
             return about | _live(drawings[name], traces.get(name, ()), trial is not None, now)
 
-        recent = [each for heard in decisions.values() for each in heard[-60:] if status]
+        recent = [each for name in drawings for each in decisions[name][-60:]]
         return {
             "worker": status and _worker(status, model),
             "alarms": list(alarms_of(status, model)),
             "limits": manifest.quality_limits if manifest else QualityLimits(),
-            "cameras": [camera(source) for source in last.sources] if last else [],
+            "cameras": list(map(camera, sources)),
             "stages": _stages([each for each in recent if each.score is not None] or recent),
             "presentations": [
                 {
@@ -109,7 +110,7 @@ def _live(drawing: _Drawing, decisions: Sequence[Decision], on_trial: bool, now:
         "mask": shown.mask,
         "quality": shown.quality,
         "verdict": verdict_of(decision),
-        "guidance": guidance_for((decision or shown).reason),
+        "guidance": guidance_for(decision or shown),
         "life": life_of(decision),
         "light": shown.light,
         "prompt": decision and decision.prompt and decision.prompt.text,
@@ -124,7 +125,7 @@ def _worker(status: Status, model: Installed | None) -> dict[str, object]:
         "commissioned": status.commissioned,
         "runtime": status.runtime,
         "drift": list(drift_of(status)),
-        "decided": status.decided,
+        "decided": status.decided + status.requests,
         "dropped": [f"{count} {DROPS.get(cause, 'refused')}" for cause, count in drops.items() if count],
     }
 

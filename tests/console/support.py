@@ -1,6 +1,7 @@
 """A real console, a camera for it, and an installer with a phone."""
 
 import http.client
+import itertools
 import json
 import os
 import re
@@ -10,16 +11,19 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import psutil
 import zmq
 
 from appliance.service.process import in_background
+from appliance.simulation.living import living
 from appliance.wire.messages import encode
 from appliance.wire.sockets import new_socket
 from tests.support import eye, frame, running
 
 PATIENCE = 150  # seconds; reached only where a test fails
 PHONE, LAPTOP = {"width": 390, "height": 720}, {"width": 1440, "height": 900}
+SMALL_LAPTOP, PHONE_ON_ITS_SIDE = {"width": 1093, "height": 530}, {"width": 720, "height": 390}
 MARKUP = '<img src=x onerror="document.title=1">'
 
 _LAYOUT_FAULTS = """() => {
@@ -35,6 +39,7 @@ _LAYOUT_FAULTS = """() => {
       ...all(".screen, .guidance, .verdict").filter(outside(header.bottom, dock?.top ?? innerHeight)),
       ...all("#dock button, #notice, #alarms p").filter(outside(0, innerHeight)),
     ].map(name),
+    tiny: all("body *").filter((each) => parseFloat(getComputedStyle(each).fontSize) < 12).map(name),
     wide: document.documentElement.scrollWidth > innerWidth,
     focus_destroys: document.activeElement.matches("[data-destructive], .danger"),
   };
@@ -87,6 +92,18 @@ class Console:
         self.enough()
         self.act("stop")
 
+    def record_a_living(self, number, door, **fields):
+        """Until the worker has seen life, and a little longer."""
+        door.show(np.full_like(door.image, 60))
+        self.act("record", cameras=["left"], **fields)
+        pulses = itertools.cycle([False] * 4 + [True] * 18 + [False] * 23)
+        door.film = living(
+            eye(number), door.image, np.random.default_rng(number), fps=15, light=pulses.__next__
+        )
+        shown = self.task(lambda task: not task["recordings"][-1]["lacks_life"])["recordings"][-1]["usable"]
+        self.task(lambda task: task["step"] == "record" or task["recordings"][-1]["usable"] > shown + 10)
+        self.act("stop")
+
     def end(self):
         """Returns what it told the terminal."""
         self.process.terminate()
@@ -102,13 +119,13 @@ def console(*command, **options):
 
 
 class Camera:
-    """Sends its `image` 15 times a second, or else its `fault`."""
+    """Sends its `fault`, or else its `film` or its `image`, 15 times a second."""
 
     def __init__(self, image):
-        self.image, self.fault, self.sent = image, None, 0
+        self.image, self.film, self.fault, self.sent = image, None, None, 0
 
     def show(self, image):
-        self.image, before = image, self.sent
+        self.image, self.film, before = image, None, self.sent
         while self.sent < before + 2:
             time.sleep(0.02)
 
@@ -119,7 +136,8 @@ def camera(run_dir, image=None, **fields):
         with new_socket(zmq.PUB, 4) as socket:
             socket.connect(run_dir.address("frames"))
             while not stop.asked:
-                socket.send(encode(it.fault or frame(it.image, it.sent, stream_time=it.sent / 15, **fields)))
+                shown = next(film) if (film := it.film) else it.image
+                socket.send(encode(it.fault or frame(shown, it.sent, stream_time=it.sent / 15, **fields)))
                 it.sent += 1
                 stop.wait(1 / 15)
 
@@ -137,10 +155,15 @@ def look(page, name):
     page.evaluate("scrollTo(0, 0)")
     faults, text = page.evaluate(_LAYOUT_FAULTS), page.inner_text("body")
     if folder := os.environ.get("IRISPAD_SCREENSHOTS"):
-        for kind, size in (("laptop", LAPTOP), ("phone", PHONE)):
+        for kind, size in (
+            ("laptop", LAPTOP),
+            ("small", SMALL_LAPTOP),
+            ("side", PHONE_ON_ITS_SIDE),
+            ("phone", PHONE),
+        ):
             page.set_viewport_size(size)
             page.screenshot(path=Path(folder, f"{name}-{kind}.png"))
-    assert faults == {"small": [], "unseen": [], "wide": False, "focus_destroys": False}
+    assert faults == {"small": [], "unseen": [], "tiny": [], "wide": False, "focus_destroys": False}
     assert not re.findall(
         r"\b[a-z]+_[a-z]+\b|superseded|--\w+|undefined|\bnull\b|NaN", re.sub(r"/\S+", "", text)
     )

@@ -1,4 +1,5 @@
 import itertools
+import re
 import signal
 from contextlib import suppress
 
@@ -65,6 +66,10 @@ def test_each_loss_is_named_for_what_it_is_and_nothing_lost_looks_live(served, d
             expect(page.locator("#chip-cameras")).to_contain_text("Cameras?")
             expect(cards.first.locator(".verdict")).to_contain_text("No decision")
             assert cards.first.locator("canvas").evaluate(IS_BLANK)
+            assert not re.search(
+                r"\d (%|px|fps|ms)|\d%", cards.first.inner_text() + page.inner_text("#health")
+            )
+            expect(page.locator("#stages")).to_be_empty()
             look(page, words.lower().replace(" ", "-"))
         finally:
             process.send_signal(signal.SIGCONT)
@@ -113,7 +118,7 @@ def test_frames_by_request_are_shown_and_recorded_and_their_lock_can_be_lifted(
 
     shown, verdict, alarms = [LIVE], page.locator(".verdict"), page.locator("#alarms")
     (settings := tmp_path / "settings.toml").write_text("[lockout]\nattacks = 1\nseconds = 3600")
-    with worker(run_dir, model_dir, "--config", settings), console() as served:
+    with worker(run_dir, model_dir, "--config", settings) as rig, console() as served:
         page.goto(served.url)
         with in_background(send):
             expect(page.locator(".camera .name")).to_have_text("gate (by request)")
@@ -124,13 +129,50 @@ def test_frames_by_request_are_shown_and_recorded_and_their_lock_can_be_lifted(
 
             shown.append(PRINT)
             expect(alarms).to_contain_text("After repeated attacks, gate is locked.")
-            expect(verdict).to_contain_text("LockedFor another")
+            expect(verdict).to_contain_text("LockedDoor stays shut for")
             expect(page.locator(".prompt")).to_contain_text("Please wait, or ask for help")
             look(page, "locked")
+        while (status := rig.status()).sources:  # until the worker no longer lists the stage
+            pass
+        served.until(lambda state: state["worker"]["decided"] == status.requests > 0)
         expect(page.locator(".veil")).to_contain_text("Waiting for a frame")
+        expect(page.locator("#record")).to_be_enabled()
         expect(page.locator("#chip-cameras")).not_to_contain_text("lost")
-        page.get_by_text("Unlock").click()
+        page.get_by_label("Unlock gate").click()
         expect(alarms).not_to_contain_text("locked")
+
+
+def test_alarms_stand_still_and_unlock_lifts_its_own_lock(run_dir, model_dir, page, tmp_path):
+    def lock(name):
+        while not client.check(fresh(PRINT, next(numbers)), source=name, timeout=20).locked_for:
+            pass
+
+    numbers, rows = itertools.count(), page.locator("#alarms p:has(button)")
+    (settings := tmp_path / "settings.toml").write_text("[lockout]\nattacks = 1\nseconds = 3600")
+    with worker(run_dir, model_dir, "--config", settings), console() as served, Client() as client:
+        lock("north")
+        lock("west")
+        page.goto(served.url)
+        page.get_by_label("Unlock west").focus()
+        client.check(fresh(PRINT, 0), source="north", timeout=20)
+        lock("east")
+        expect(rows).to_contain_text(["north", "west", "east"])
+        expect(page.get_by_label("Unlock west")).to_be_focused()
+        page.get_by_label("Unlock west").click()
+        expect(rows).to_contain_text(["north", "east"])
+        expect(rows).to_have_count(2)
+        assert sorted(each.group for each in client.status().locks) == ["east", "north"]
+
+
+def test_the_light_can_be_tried_and_is_shown(rig, run_dir, page):
+    with console() as served, camera(run_dir, EMPTY):
+        page.goto(served.url)
+        expect(page.locator(".guidance")).to_contain_text("No eye in view")
+        expect(page.locator(".light")).to_be_hidden()
+        page.click("#try-light")
+        expect(page.locator(".light")).to_be_visible()
+        look(page, "light")
+        expect(page.locator(".light")).to_be_hidden()
 
 
 def test_drift_is_an_alarm_and_says_what_to_check(rig, page):

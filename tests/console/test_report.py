@@ -14,8 +14,7 @@ pytestmark = pytest.mark.slow
 def test_from_five_people_to_a_model_in_service_and_then_one_to_vouch_for(served, door, page, state):
     heading, question = page.locator("#heading"), page.locator("#question")
     for number in range(5):
-        door.show(eye(number).image)
-        served.record(name="" if number else "Annabella")
+        served.record_a_living(number, door, name="" if number else "Annabella")
     page.goto(served.url)
     expect(page.locator("#hint")).to_contain_text("That is enough to fit on.")
     look(page, "enough")
@@ -26,6 +25,8 @@ def test_from_five_people_to_a_model_in_service_and_then_one_to_vouch_for(served
     fitted = served.reach("report")["draft"]["id"]
     expect(heading).to_contain_text(re.compile("^Fit to use: it knows the camera from 5 people"))
     expect(heading).to_be_focused()
+    expect(page.locator("#subjects li")).to_contain_text(["Would get in after"] * 5)
+    expect(page.locator("#errors tr").first).to_have_text("People kept out0 of 5")
     look(page, "report-fit")
 
     page.click("#more")
@@ -116,17 +117,19 @@ def test_the_demo_activates_its_simulated_model_and_keeps_what_it_says(page, sta
         served.reach("done")
 
         show("textured_lens", page, served)
-        expect(verdict).to_contain_text("Attack")
+        expect(verdict).to_contain_text("AttackDoor stays shut")
+        expect(page.locator(".guidance")).to_have_text("The iris looks like a fake.")
         look(page, "demo-attack")
         show("faithful_picture", page, served)
         expect(page.locator("#presentations tr").first).to_contain_text("Attack")
         expect(verdict).to_contain_text("No sign of life yet")
         expect(page.locator(".life")).to_contain_text("%")
+        expect(page.locator(".guidance")).to_contain_text("has not moved like one")
         look(page, "demo-faithful-picture")
         show("bona_fide", page, served)
         expect(page.locator("#presentations tr").first).to_contain_text("No sign of life")
         expect(page.locator(".life")).to_contain_text("shown")
-        expect(verdict).to_contain_text("Accepted")
+        expect(verdict).to_contain_text("AcceptedDoor may open")
         look(page, "demo-accepted")
         said = served.end()
     (kept,) = (state / "own/irispad/recordings").iterdir()

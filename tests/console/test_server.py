@@ -134,7 +134,7 @@ def test_at_a_terminal_ctrl_c_asks_before_it_deletes_and_says_what_it_kept(door,
 
 @pytest.mark.slow
 def test_a_fit_is_a_low_priority_child_whose_death_harms_nothing_and_the_old_model_stays(
-    run_dir, model, page
+    run_dir, model, page, state
 ):
     def child():
         children = psutil.Process(served.process.pid).children()
@@ -163,11 +163,14 @@ def test_a_fit_is_a_low_priority_child_whose_death_harms_nothing_and_the_old_mod
         assert "5 people, no real attacks" in page.inner_text("#question")
         look(page, "go-back")
         answer(page, "Go back")
-        assert (served.reach("record")["previous"]["id"], rig.status().model) == (new, model.id)
-        served.act("previous", model=model.id)  # again, from a page that is behind
-        assert served.task()["step"] == "record"
+        assert (served.reach("record")["previous"], rig.status().model) == (None, model.id)
+        expect(page.locator("#previous")).to_be_hidden()
+        for each in (model.id, new):  # again, from a page that is behind
+            served.act("previous", model=each)
+            assert served.task()["step"] == "record"
 
-        served.act("previous", model=new)
+        assert irispad("activate", state / "previous", "--force").returncode == 0
+        served.act("previous", model=model.id)
         switcher = child()
         served.hurry()
         os.kill(served.process.pid, signal.SIGKILL)

@@ -4,7 +4,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.support import MARKUP, answer, look, recordings_in
+from tests.console.support import MARKUP, PHONE_ON_ITS_SIDE, SMALL_LAPTOP, answer, look, recordings_in
 from tests.service.rig import EMPTY
 from tests.support import eye, irispad
 
@@ -64,6 +64,17 @@ def test_a_slip_while_recording_costs_no_other_recording(served, door, page, sta
     answer(page, "Delete and start over")
     expect(notice).to_contain_text("The recordings are deleted.")
     assert {each.name for each in (state / "own").rglob("*") if each.is_file()} == {"lock"}
+
+
+def test_a_low_window_shows_a_large_picture_beside_the_instructions(served, page):
+    page.goto(served.url)
+    expect(page.locator(".guidance")).to_have_text("The picture is good.")
+    for size in (SMALL_LAPTOP, PHONE_ON_ITS_SIDE):
+        page.set_viewport_size(size)
+        for part in (".screen", ".verdict", ".guidance", ".meters", "#heading", "#hint", "#record"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        picture = page.locator(".screen").bounding_box()
+        assert min(picture["height"], 0.75 * picture["width"]) > 0.45 * size["height"]
 
 
 def test_a_few_frames_are_no_person_and_a_full_disk_costs_only_that_recording(served, door, page, state):

@@ -15,6 +15,7 @@ from appliance.core.terminal import err, plain
 from appliance.errors import needs_extra
 from appliance.runtime.choice import CPU, RuntimeSettings
 from appliance.service.capture import play
+from appliance.service.light_follower import LightFollower
 from appliance.service.pipeline import child_process
 from appliance.service.process import in_background
 from appliance.simulation.clips import Stage
@@ -35,9 +36,11 @@ def simulated_console(port: int, seed: int) -> None:
     """A private appliance that has not been commissioned. Only recordings that are kept outlive it."""
     with tempfile.TemporaryDirectory(prefix="irispad-") as scratch:
         os.environ.update(IRISPAD_RUN_DIR=scratch, IRISPAD_STATE_DIR=scratch)
-        run_dir, stage = RunDir.find(), Stage(seed)
+        run_dir = RunDir.find()
+        stage = Stage(seed, light := LightFollower(run_dir))
         source = simulated(stage.images())
-        with child_process(run_dir, "worker"), in_background(partial(play, lambda: source, run_dir)):
+        light.group = source.name
+        with child_process(run_dir, "worker"), light, in_background(partial(play, lambda: source, run_dir)):
             _serve(port, Path(scratch), CPU, stage)
 
 

@@ -36,16 +36,12 @@ export function showCameras({ cameras, limits, commissioning }) {
     // Beside a camera, a file that someone left playing is not the person to record.
     const view =
       views.get(camera.name) ?? newView(camera.name, status.live || !cameras.some((each) => each.status.live));
-    const mode = [
-      status.camera,
-      status.width && `${status.width}×${status.height}`,
-      camera.image && `${status.fps.toFixed(0)} fps`,
-    ];
-    say(view.part(".mode"), [...mode, !status.live && "not a camera"].filter(Boolean).join(" · "));
+    const mode = [status.camera, status.width && `${status.width}×${status.height}`, !status.live && "not a camera"];
+    view.mode = mode.filter(Boolean);
     view.part(".use").hidden =
       commissioning.step !== "record" || (cameras.length < 2 && view.part(".use input").checked);
     view.part(".trial").hidden = commissioning.step !== "trying";
-    view.part(".meters").replaceChildren(lifeMeter(camera.life), ...meters(camera.quality, limits));
+    view.limits = limits;
     if (camera.image) showLive(view, camera);
     else veil(view, ...camera.veil);
   }
@@ -80,7 +76,13 @@ function showLive(view, camera) {
   showFindings(view, camera);
 }
 
-function showFindings({ part }, { verdict: [tone, title, why], guidance, prompt, pictures, trace: points }) {
+// Without a picture there is no finding, so none of the last one's readings stays.
+function showFindings({ part, mode, limits }, findings) {
+  const { verdict, guidance, prompt, pictures, status, life, quality, light, trace: points } = findings;
+  const [tone, title, why] = verdict;
+  say(part(".mode"), [...mode, ...(status ? [`${status.fps.toFixed(0)} fps`] : [])].join(" · "));
+  part(".meters").replaceChildren(lifeMeter(life), ...meters(quality, limits));
+  part(".light").hidden = !light;
   part(".verdict").dataset.tone = tone;
   signal(part(".verdict strong"), tone, title);
   say(part(".why"), why);
@@ -106,7 +108,7 @@ function lifeMeter(life) {
 function meters(quality, limits) {
   return [
     ["Focus", "sharpness", 1, percent, limits.min_sharpness],
-    ["Light", "brightness", 1, percent, limits.min_brightness, limits.max_brightness],
+    ["Exposure", "brightness", 1, percent, limits.min_brightness, limits.max_brightness],
     ["In view", "usable_area", 1, percent, limits.min_usable_area],
     ["Size", "iris_radius", 160, (value) => `${value.toFixed(0)} px`, limits.min_iris_radius],
   ].map(([label, key, full, format, least, most]) => {

@@ -50,6 +50,8 @@ export function meter(label, value, share, marks = [], within = true) {
 
 export const countOf = (count, one, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
 
+export const listOf = (names) => new Intl.ListFormat("en-GB").format(names);
+
 export function describe({ id, date, description }) {
   const when =
     date && `Installed ${new Date(1000 * date).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })}`;

@@ -1,12 +1,15 @@
 // The header's chips and alarms, the model in service, the worker's figures and the recent presentations.
 
-import { act, button, focusHeading } from "./controls.js";
+import { act, button, focusHeading, settle } from "./controls.js";
 import { byId, countOf, describe, element, meter, rebuild, row, say, signal } from "./dom.js";
 
 const FRAME_MS = 1000 / 30;
 
+byId("try-light").addEventListener("click", () => act("light"));
+
 export function showHealth({ worker, cameras, stages, presentations }) {
   showChips(worker, cameras);
+  byId("try-light").disabled = !worker;
   say(byId("model"), worker ? describe(worker.model) : "Unknown, since the worker does not answer.");
 
   const rate = cameras.reduce((sum, camera) => sum + (camera.pictures ? camera.status.fps : 0), 0);
@@ -17,17 +20,19 @@ export function showHealth({ worker, cameras, stages, presentations }) {
     Dropped: worker.dropped.join(", ") || "none",
     Drift: worker.drift.join(" ") || "No presentation has ended yet.",
   };
-  rebuild(byId("health"), facts, () =>
-    Object.entries(facts ?? { Worker: "no answer" }).map(([name, value]) =>
-      element("div", "", element("dt", "", name), element("dd", "", value)),
-    ),
-  );
-  byId("stages").replaceChildren(
-    ...Object.entries(stages).map(([stage, ms]) => meter(stage, `${ms.toFixed(1)} ms`, ms / FRAME_MS)),
-  );
+  showFigures(facts ?? { Worker: "no answer" }, stages);
 
   rebuild(byId("presentations"), presentations, () =>
     presentations.length ? presentations.map(presentationRow) : [row(element("span", "quiet", "None yet"), "", "", "")],
+  );
+}
+
+function showFigures(facts, stages) {
+  rebuild(byId("health"), facts, () =>
+    Object.entries(facts).map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))),
+  );
+  byId("stages").replaceChildren(
+    ...Object.entries(stages).map(([stage, ms]) => meter(stage, `${ms.toFixed(1)} ms`, ms / FRAME_MS)),
   );
 }
 
@@ -51,18 +56,34 @@ function showChips(worker, cameras) {
   );
 }
 
-export function showUnknown() {
+export function showLinkLost() {
+  showUnknown();
+  showFigures({ Worker: "unknown" }, {});
+}
+
+function showUnknown() {
   for (const name of ["Worker", "Cameras", "Model"]) signal(byId(`chip-${name.toLowerCase()}`), "idle", `${name}?`);
 }
 
+// A row stays where it is, with its focus, for as long as its alarm lasts. New ones come last.
 export function showAlarms(candidates) {
-  const alarms = candidates.filter(Boolean);
-  rebuild(byId("alarms"), alarms, () => alarms.map(alarmLine));
+  const list = byId("alarms");
+  const missing = new Map(candidates.filter(Boolean).map((alarm) => [alarm.text, alarm]));
+  for (const line of [...list.children]) {
+    if (missing.delete(line.alarm)) continue;
+    if (line.matches(":has(~ * button)")) settle(); // another door's button moves into its place
+    line.remove();
+  }
+  list.append(...[...missing.values()].map(alarmLine));
 }
 
 function alarmLine({ tone, text, unlock }) {
   const line = signal(element("p", ""), tone, text);
-  if (unlock) line.append(button("Unlock", "plain", () => act("unlock", { group: unlock }).then(focusHeading)));
+  line.alarm = text;
+  if (unlock) {
+    const lift = button("Unlock", "plain", () => act("unlock", { group: unlock }).then(focusHeading));
+    line.append(Object.assign(lift, { ariaLabel: `Unlock ${unlock}` }));
+  }
   return line;
 }
 

@@ -2,7 +2,7 @@
 
 import { decodePictures, showCameras, veilAll } from "./cameras.js";
 import { hold, link } from "./controls.js";
-import { showAlarms, showHealth, showUnknown } from "./health.js";
+import { showAlarms, showHealth, showLinkLost } from "./health.js";
 import { showSimulator } from "./simulator.js";
 import { showTask } from "./task.js";
 
@@ -45,7 +45,7 @@ function showLink(failed = false) {
   hold("lost", shown.failed);
   if (lost) {
     veilAll("No connection", "The picture would be out of date.");
-    showUnknown();
+    showLinkLost();
   }
   const work = shown.commissioning?.recordings.length
     ? "Unless it was ended, your recordings wait for up to two hours."

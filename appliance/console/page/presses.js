@@ -3,6 +3,7 @@
 import { chosenCameras } from "./cameras.js";
 import { act, ask } from "./controls.js";
 import { byId, countOf, describe } from "./dom.js";
+import { leftOut } from "./instructions.js";
 import { stepUp } from "./simulator.js";
 
 const FAKES = {
@@ -31,13 +32,13 @@ const PRESSES = {
   },
 
   async activate(task) {
-    const { id, fit_to_use, summary, outdated } = task.draft;
+    const { id, fit_to_use, summary, outdated, left_out } = task.draft;
     const cautions = [!fit_to_use && summary, outdated && "It was fitted before your last changes."].filter(Boolean);
-    const text = [...cautions, `The door follows it at once. ${fateOfRecordings(task)}`];
+    const text = [...cautions, leftOut(left_out), `The door follows it at once. ${fateOfRecordings(task)}`];
     const answer = cautions.length
       ? ask("Activate this model all the same?", text, { yes: "Activate anyway" })
       : ask("Put this model into service?", text, { yes: "Activate" }, "");
-    if (await answer) await act("activate", { model: id });
+    if (await answer) await act("activate", { model: id, keep: task.keep });
   },
 
   async previous({ previous }) {
@@ -53,7 +54,7 @@ const PRESSES = {
       "The model in service stays.",
     ];
     if (await ask("Start over?", text, { yes: task.keep ? "Start over" : "Delete and start over" }))
-      await act("discard");
+      await act("discard", { keep: task.keep });
   },
 };
 
@@ -71,6 +72,6 @@ async function record({ simulated }, species) {
   await act("record", { name: byId("name").value, species, cameras: chosenCameras() });
 }
 
-function fateOfRecordings({ recorded, keep, archive }) {
+export function fateOfRecordings({ recorded, keep, archive }) {
   return `The ${countOf(recorded.length, "recording")} will be ${keep ? `kept in ${archive}` : "deleted"}.`;
 }

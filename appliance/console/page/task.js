@@ -4,7 +4,7 @@ import { chosenCameras } from "./cameras.js";
 import { act, button, focusHeading, settle } from "./controls.js";
 import { byId, element, rebuild, say, signal } from "./dom.js";
 import { INSTRUCTIONS } from "./instructions.js";
-import { listen } from "./presses.js";
+import { fateOfRecordings, listen } from "./presses.js";
 import { showReport } from "./report.js";
 
 const PLACES = { record: 0, recording: 0, fitting: 1, report: 1, trying: 2, switching: 3, done: 4 }; // in the list
@@ -18,8 +18,11 @@ export function showTask({ commissioning, cameras, worker, simulator }) {
   const moved = commissioning.step !== task.step;
   const recorded = commissioning.recordings.filter((each) => !each.removed);
   const people = recorded.filter((each) => !each.species).length;
+  const promised = task.step && fateOfRecordings(task);
+  const base = commissioning.draft?.base;
   task = {
     ...commissioning,
+    baseChanged: Boolean(base && worker && worker.model.id !== base),
     recorded,
     people,
     lacking: commissioning.extending ? Number(!recorded.length) : commissioning.min_people - people,
@@ -28,6 +31,8 @@ export function showTask({ commissioning, cameras, worker, simulator }) {
     extendable: worker?.model.extendable,
     canRecord: worker && cameras.some(({ name, status }) => chosenCameras().includes(name) && !status.fault),
   };
+  // An open question may say what becomes of the recordings, and another page has just changed that.
+  if (promised !== fateOfRecordings(task)) byId("question").close();
   showInstructions(task);
   showControls(task);
   rebuild(byId("recordings"), task.step === "record" && task.recordings, () => task.recordings.map(recordingItem));
@@ -55,10 +60,11 @@ function showInstructions({ step, notice, progress, recorded, wanted }) {
   });
 }
 
-function showControls({ step, draft, recorded, people, lacking, extending, extendable, simulated }) {
+function showControls({ step, draft, baseChanged, recorded, people, lacking, extending, extendable, simulated }) {
   const at = (...steps) => steps.includes(step);
-  const upToDate = draft && !draft.outdated;
-  const usable = draft?.fit_to_use || simulated;
+  const upToDate = draft && !draft.outdated && !baseChanged;
+  const changesModel = draft?.taken_in.length && !baseChanged;
+  const usable = changesModel && (draft.fit_to_use || simulated);
 
   const visible = {
     "record-form": at("record"),
@@ -67,9 +73,9 @@ function showControls({ step, draft, recorded, people, lacking, extending, exten
     fit: at("record", "report") && !upToDate && (extending ? recorded.length : people),
     stop: step in STOPS,
     drop: at("recording"),
-    try: at("report") && upToDate,
+    try: at("report") && upToDate && changesModel,
     more: at("report"),
-    activate: at("report", "trying"),
+    activate: at("report", "trying") && changesModel,
     add: at("done") && extendable,
     again: at("done"),
     progress: at("recording", "fitting", "switching"),
