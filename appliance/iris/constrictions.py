@@ -9,10 +9,11 @@ from appliance.core.arrays import Array
 SEEN_AFTER = 0.25  # a constriction is found once the samples reach so far past its middle
 
 _STEP = 0.01
-_REACH = 45  # steps on each side of a moment that are fitted
+_REACH = 55  # steps on each side of a moment that are fitted
 _OFFSETS = _STEP * np.arange(-_REACH, _REACH + 1)
 _SHAPE = -np.clip(_OFFSETS / 0.35, -0.5, 0.5)  # a fall by 1, over as long as a short pulse makes it last
-_FEWEST_SAMPLES = 5
+_TAPER = np.hanning(_OFFSETS.size) ** 0.5  # so that the fit does not jump as a sample enters its reach
+_FEWEST_SAMPLES = 3
 
 
 class Constriction(NamedTuple):
@@ -29,7 +30,7 @@ def find_constrictions(times: Array, sizes: Array) -> list[Constriction]:
     counts, logs = (np.bincount(steps, each, steps[-1] + _REACH + 1) for each in (None, np.log(sizes)))
 
     def total(values: Array, weights: Array) -> Array:
-        return np.correlate(values, weights, "valid")
+        return np.correlate(values, weights * _TAPER, "valid")
 
     ones = np.ones_like(_OFFSETS)
     count = total(counts, ones) + 1e-9
