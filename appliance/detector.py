@@ -98,9 +98,11 @@ class Detector(StreamJudge):
             sent_at=now,
         )
         self.door.was_down(self._stalls.lost(), now)
+        if at is None:  # else the frames may come from a queue, and a pause of the caller's means nothing
+            self.door.idle(now)
         with one_blas_thread():
             decision = self.judge(frame, given) if source else self.judge_alone(frame, given)
-        if at is None:  # the caller's next frame comes later by any time that we take, or stand still
+        if at is None:  # a slow answer, or a suspended process, delays the caller's next frame
             self.door.was_down((done := time.monotonic()) - now, done)
             if decision.presentation and decision.presentation.verdict is Verdict.ATTACK:
                 self._stalls.watch(self.model.presentation.empty_view)
@@ -114,7 +116,7 @@ class Detector(StreamJudge):
 
     def unlock(self, group: str | None = None) -> list[str]:
         """Lifts the lock on a group or a lone source, or on all. Returns the names that were locked."""
-        lifted = self.door.unlock(group)
+        lifted = self.door.unlock(group, time.monotonic())
         self.pass_events_on()
         return lifted
 

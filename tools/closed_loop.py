@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from appliance.core.arrays import Array, Image
 from appliance.decision.challenge import Challenge
-from appliance.decision.light import Light
+from appliance.decision.light import LONGEST_BLINK, Light
 from appliance.model.challenge_spec import LightChallengeSpec
 from appliance.simulation.pupil import Pupil, Reflex, Response
 
@@ -85,10 +85,12 @@ def challenged(
     """When a pupil meets the challenge, from its sizes alone, with no pixels. Infinity if it does not."""
     challenge, light = Challenge(LightChallengeSpec()), Light(Random(int(rng.integers(2**32))))
     pupil = Pupil(rng.uniform(0.3, 0.5), rng, response, calm=True)
+    seen_at = 0.0
     for now in np.arange(0, seconds, 1 / fps).tolist():
         size = pupil.size(now, light.is_on, is_shut := blinking(now)) + rng.normal(0, _NOISE)
-        challenge.add(now, light.is_on, None if is_shut else size)
+        challenge.add(now, light.is_on, None if is_shut else size, is_shut)
         if challenge.progress(now) == 1:
             return now
-        light.step(now, None if is_shut else challenge.wish)
+        seen_at = seen_at if is_shut else now
+        light.step(now, challenge.wish if now - seen_at <= LONGEST_BLINK else None, may_begin=not is_shut)
     return float("inf")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from appliance.decision.cue import Answer, Observation
-from appliance.decision.light import LEAST_PERIOD, MOST_PULSES, Pulses
+from appliance.decision.light import LEAST_PERIOD, LONGEST_BLINK, MOST_PULSES, Pulses
 from appliance.iris.constrictions import Constriction, find_constrictions
 from appliance.iris.registration import IrisView, register
 from appliance.model.challenge_spec import LightChallengeSpec
@@ -16,7 +16,7 @@ from appliance.wire.events import Cause
 # In seconds.
 _COMPARE_EVERY = 0.2  # the iris is compared with its reference view this often
 _JUDGE_EVERY = 0.1
-_LONGEST_GAP = 0.7  # without a sight of that iris: a slow blink
+_LONGEST_GAP = 0.7  # without a match to that view, after which it is another iris
 
 _STRAY_DEPTH = 0.8  # of the smallest answer: a constriction as deep as this between pulses counts as a miss
 _MOST_SAMPLES = 2500  # 20 s at 120 frames a second, which is longer than a presentation's pulses take
@@ -27,10 +27,12 @@ class Challenge:
 
     def __init__(self, spec: LightChallengeSpec) -> None:
         self._spec = spec
-        self.wish = Pulses(spec.pulse, LEAST_PERIOD, spec.jitter)
+        self.wish = Pulses(spec.pulse, LEAST_PERIOD, spec.jitter, through_blinks=True)
         self._pulses: deque[float] = deque(maxlen=MOST_PULSES)  # when each began
         self._sizes: deque[tuple[float, float]] = deque(maxlen=_MOST_SAMPLES)  # with their times
-        self._was_lit, self._judge_at, self._met_at, self._lead = False, -math.inf, -math.inf, 0
+        self._was_lit = True  # a pulse that is already on has no known start
+        self._judge_at = self._met_at = self._seen_at = -math.inf
+        self._lead = 0
 
     def progress(self, now: float) -> float:
         return 1.0 if now - self._met_at <= self._spec.lasts else max(self._lead / self._spec.answers, 0.0)
@@ -40,7 +42,12 @@ class Challenge:
         self._sizes.clear()
         self._met_at, self._lead = -math.inf, 0
 
-    def add(self, now: float, is_lit: bool, size: float | None) -> None:
+    def add(self, now: float, is_lit: bool, size: float | None, is_hidden: bool) -> None:
+        """An eye that `is_hidden` for longer than a blink stops the pulses, and so could time them."""
+        if not is_hidden:
+            self._seen_at = now
+        elif now - self._seen_at > LONGEST_BLINK:
+            self.forget_answers()
         if is_lit and not self._was_lit:
             self._pulses.append(now)
         self._was_lit = is_lit
@@ -73,7 +80,7 @@ class LightChallengeCue:
                 size = boundaries.dilation if self._is_same_iris else None
             # Taken first, so that it is 1 only in a frame whose iris was compared.
             progress = challenge.progress(now) if self._is_same_iris else 0.0
-            challenge.add(now, seen.light, size)
+            challenge.add(now, seen.light, size, is_hidden=boundaries is None)
         return Answer(progress=progress, light=challenge.wish, cause=Cause.NO_ANSWER_TO_LIGHT)
 
     def _compare(self, view: IrisView, now: float) -> None:

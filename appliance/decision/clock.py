@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 # In seconds. By so much may a source's clock gain on the host's between two frames, as when a queue empties.
-_LIVE_SLACK, _FILE_SLACK = 1.0, 10.0
+_LIVE_SLACK, _FILE_SLACK = 1.0, 60.0
 _JITTER = 1.0  # by so much may the views of one moment come out of order
 
 
@@ -23,11 +23,16 @@ class Tick(NamedTuple):
     restarted: bool  # the source's clock or run is new, so this frame does not continue the last
 
 
+class Refusal(NamedTuple):
+    stamp: Stamp
+    group_time: float
+
+
 @dataclass
 class SourceClock:
     last: Stamp | None = None
     offset: float = 0.0  # from the source's clock to the group's
-    refused: tuple[Stamp, float] | None = None  # the last frame, if it was; and the group's time then
+    refused: Refusal | None = None  # set if its latest frame had an impossible time
 
 
 class GroupClock:
@@ -60,13 +65,15 @@ class GroupClock:
             time = stamp.time + source.offset
             is_behind = time < self.time - _JITTER
             tick = Tick(self.time if is_behind else time, is_behind)
-        elif refused and self._follows(stamp, refused[0]):
+            if stamp.time == last.time and not is_behind:  # `last` stays, to show how long the clock stands
+                return tick
+        elif refused and self._follows(stamp, refused.stamp):
             # If another source has moved the clock on meanwhile, no time was skipped.
-            jump = stamp.time - last.time if refused[1] == self.time else 0.0
+            jump = 0.0 if self.time > refused.group_time else stamp.time - last.time
             believed = min(jump, longest_jump) if self._live else jump
             tick = Tick(max(start, self.time + believed), True)
         else:
-            source.refused = stamp, self.time
+            source.refused = Refusal(stamp, self.time)
             return None
         if tick.restarted:
             source.offset = tick.time - stamp.time
@@ -75,5 +82,7 @@ class GroupClock:
         return tick
 
     def _follows(self, stamp: Stamp, earlier: Stamp) -> bool:
-        slack = _LIVE_SLACK if self._live else _FILE_SLACK
-        return 0 <= stamp.time - earlier.time <= max(stamp.sent_at - earlier.sent_at, 0.0) + slack
+        step, elapsed = stamp.time - earlier.time, max(stamp.sent_at - earlier.sent_at, 0.0)
+        if step == 0:
+            return elapsed <= _JITTER
+        return 0 < step <= elapsed + (_LIVE_SLACK if self._live else _FILE_SLACK)

@@ -20,7 +20,7 @@ class Answer(NamedTuple):
     veto: Reason | None = None  # takes the frame's score away
     # The rest is for a cue that must be satisfied before an eye is accepted.
     progress: float | None = None  # from 0 to 1
-    light: Pulses = Pulses()  # how the light should pulse until then
+    light: Pulses = Pulses()  # how the light should pulse until then; the manifest's last cue decides
     cause: Cause = Cause.NO_STRETCH  # what the outcome says if it never is
 
 

@@ -37,7 +37,7 @@ class Cues:
 
     @property
     def unsatisfied(self) -> Answer | None:
-        """The last one in the manifest decides the light and the cause."""
+        """The last one in the manifest names the cause."""
         return next((each for each in reversed(self.proofs) if each.progress != 1), None)
 
     def observe(self, seen: Observation) -> Analysis:

@@ -54,8 +54,10 @@ class Door:
             for group in self._groups.values():
                 group.discount(seconds, group.clock.time_at(now))
 
-    def unlock(self, name: str | None) -> list[str]:
+    def unlock(self, name: str | None, now: float) -> list[str]:
         """Lifts the lock of one group, or of all. Returns the names that were locked."""
+        for group in self._groups.values():
+            group.expire_lock(group.clock.time_at(now))
         lifted = [each for each in self._groups.values() if each.is_locked and name in (None, each.id.name)]
         for group in lifted:
             group.unlock()

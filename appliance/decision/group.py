@@ -32,7 +32,7 @@ _RETIRED_AFTER = 10.0  # and then its attack no longer keeps out the group's oth
 _ROUNDING = 1e-6
 
 _TRIAL = Pulses(length=1.0)
-_IMPOSSIBLE_TIME = "its time is before the last frame's, or too far after it"
+_IMPOSSIBLE_TIME = "its time stands still, is before the last frame's, or is too far after it"
 
 
 @dataclass
@@ -61,7 +61,10 @@ class Group:
         if analysis.reason is Reason.STALE:
             self._skip(view, stamp, view.count_missed(stamp))
             return self._refuse(decide(model, frame, analysis))
+        was_refused = view.clock.refused is not None
         if not (tick := self.clock.advance(view.clock, stamp, model.presentation.empty_view)):
+            if was_refused and view.presentation:  # more than a stray frame: the source's clock is wrong
+                view.presentation.history.dropped += 1
             refusal = Analysis(reason=Reason.STALE, detail=_IMPOSSIBLE_TIME)
             return self._refuse(decide(model, frame, refusal))
         self._pass_time(view, is_empty=analysis.reason is Reason.NO_IRIS)
@@ -74,12 +77,15 @@ class Group:
         for view in self.views.values():
             silence = now - view.heard_at
             # A program may ask only when it sees an eye. A silent camera may still face a print.
-            empty_for = view.empty_for + (silence if self.id.requested else 0.0)
+            empty_for = view.empty_for + (max(silence - view.discounted, 0.0) if self.id.requested else 0.0)
             if empty_for >= self._shared.model.presentation.empty_view - _ROUNDING:
                 view.is_suspect, view.suspicion = False, 0.0
                 self._end_presentation(view)
             elif silence >= _SILENT_AFTER and not self.id.requested:
                 self._end_presentation(view)
+        self.expire_lock(now)
+
+    def expire_lock(self, now: float) -> None:
         if self.is_locked and not self.lock.left(now):
             self.clock.catch_up(self.lock.until)
             self._end_lock()
@@ -87,9 +93,8 @@ class Group:
 
     def discount(self, seconds: float, now: float) -> None:
         """Downtime does not count as an empty view, since no request could be answered during it."""
-        if self.id.requested:
-            for view in self.views.values():
-                view.empty_for = min(view.empty_for, max(view.empty_for - seconds, view.heard_at - now))
+        for view in self.views.values():
+            view.discount(seconds, now)
 
     def unlock(self) -> None:
         """The next lock is a short one again. An attack that is still in view stays one."""
@@ -138,9 +143,11 @@ class Group:
         """The frame came too late to be looked at. It may have hidden a swap, and it was no empty view."""
         if view.presentation:
             view.presentation.trust.clear()
-            view.presentation.history.dropped += 1 + missed
+            if view.latest and view.latest.iris:
+                view.presentation.history.dropped += 1 + missed
         if self.id.requested:
-            view.empty_for = min(view.heard_at - self.clock.time_at(stamp.judged_at), 0.0)
+            view.empty_for = 0.0
+            view.discount(math.inf, self.clock.time_at(stamp.judged_at))
 
     def _refuse(self, decision: Decision) -> Decision:
         self._light.step(self.clock.time, None)
@@ -154,9 +161,10 @@ class Group:
             view.empty_for += min(elapsed, self._shared.model.presentation.camera_gap)
         self.expire(now)
         if self.id.requested:
-            view.empty_for += elapsed
+            view.empty_for += max(elapsed - view.discounted, 0.0)
+            view.discounted = max(view.discounted - elapsed, 0.0)
         if not is_empty:
-            view.empty_for = min(view.empty_for, 0.0)
+            view.empty_for = 0.0
         view.heard_at = now
 
     def _judge(self, view: View, frame: Frame, analysis: Analysis, tick: Tick, missed: int) -> Decision:
@@ -230,9 +238,10 @@ class Group:
             return frame.light
         if now < self._trying_light_until:
             return self._light.step(now, _TRIAL)
-        wishes = [(each.has_usable_eye, wish) for each in current if (wish := each.light_wish)]
-        may_begin, wish = max(wishes) if wishes and not self.is_locked else (False, None)
-        return self._light.step(now, wish, may_begin)
+        wishes = [(each, each.presentation.light_wish) for each in current if each.presentation]
+        waiting = [(each, wish) for each, wish in wishes if wish and not self.is_locked]
+        may_begin = any(each.has_usable_eye for each, _ in waiting)
+        return self._light.step(now, waiting[0][1] if waiting else None, may_begin)
 
     def _end_presentation(self, view: View) -> None:
         if view.presentation:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 LEAST_PERIOD = 1.0  # seconds from the start of one pulse to the start of the next
 LONGEST_PULSE = 1.5  # seconds
 MOST_PULSES = 8  # in one presentation
+LONGEST_BLINK = 0.4  # seconds
 
 
 class Pulses(NamedTuple):
@@ -15,6 +16,7 @@ class Pulses(NamedTuple):
     length: float = 1.2  # covers the lamp's lag, the reflex's latency and most of the narrowing
     period: float = 3.0  # lets the pupil widen again
     jitter: float = 0.0  # a random delay of up to this comes before each pulse
+    through_blinks: bool = False  # else a frame without an iris ends a pulse
 
 
 class Light:
@@ -36,10 +38,11 @@ class Light:
             # A pulse that was cut short, as by a blink, is repeated as soon as that is safe.
             self._period = max(wish.period if wish else 0.0, LEAST_PERIOD)
             return self.is_on
-        if wish and self._due is None:
+        if wish is None:
+            self._due = None
+        elif self._due is None and may_begin:
             self._due = max(now, self._began_at + self._period) + self._chance.uniform(0, wish.jitter)
-        if self._due is not None and now >= self._due:
-            self._due = None  # if it cannot begin now it is drawn again, or a video could choose its moment
-            if wish and may_begin and self._pulses < MOST_PULSES:
-                self.is_on, self._began_at, self._pulses = True, now, self._pulses + 1
+        # Once it is due it comes whatever the frame shows, or a video could choose its moment.
+        if self._due is not None and now >= self._due and self._pulses < MOST_PULSES:
+            self.is_on, self._began_at, self._pulses, self._due = True, now, self._pulses + 1, None
         return self.is_on

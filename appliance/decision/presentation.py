@@ -2,12 +2,12 @@
 
 from appliance.decision.cue import Observation
 from appliance.decision.cues import Cues
-from appliance.decision.light import Pulses
+from appliance.decision.light import LONGEST_BLINK, Pulses
 from appliance.decision.outcome import History
 from appliance.decision.trust import Trust
 from appliance.decision.verdict import decide
 from appliance.model.model import Model
-from appliance.wire.decision import Decision, Life, Presentation, Verdict
+from appliance.wire.decision import Decision, Life, Presentation, Reason, Verdict
 from appliance.wire.events import PresentationBegan
 from appliance.wire.frame import Frame
 
@@ -18,6 +18,7 @@ class OpenPresentation:
     def __init__(self, began: PresentationBegan, time: float, model: Model) -> None:
         self.history, self._began_at, self.age = History(began), time, 0.0
         self._frames = 0
+        self._seen_at, self._hidden_for = time, 0.0  # of its iris
         self.start_over(model)
 
     def start_over(self, model: Model) -> None:
@@ -34,7 +35,9 @@ class OpenPresentation:
         history, unsatisfied = self.history, self._cues.unsatisfied
         history.was_trusted |= self.trust.is_earned
         if decision.iris:
-            history.unfitted = self._model.unfitted_for(frame)
+            self._seen_at, history.unfitted = seen.time, self._model.unfitted_for(frame)
+        if decision.reason is not Reason.UNLIT:
+            self._hidden_for = seen.time - self._seen_at
         if decision.verdict is Verdict.BONA_FIDE and unsatisfied:
             history.lacked = unsatisfied.cause
         if history.life_after is None and self._cues.progress == 1:
@@ -44,9 +47,10 @@ class OpenPresentation:
     @property
     def light_wish(self) -> Pulses | None:
         """An attack goes on waiting like anything else that is refused, so the light gives nothing away."""
-        if self.history.attack and self._cues.proofs:
-            return self._cues.proofs[-1].light
-        return unsatisfied.light if (unsatisfied := self._cues.unsatisfied) else None
+        if not self._cues.proofs or not (self.history.attack or self._cues.unsatisfied):
+            return None
+        wish = self._cues.proofs[-1].light
+        return wish if self._hidden_for <= (LONGEST_BLINK if wish.through_blinks else 0.0) else None
 
     @property
     def state(self) -> Presentation:

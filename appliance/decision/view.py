@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from appliance.decision.clock import SourceClock, Stamp
-from appliance.decision.light import Pulses
 from appliance.decision.presentation import OpenPresentation
 from appliance.decision.trust import NEUTRAL
 from appliance.wire.decision import Decision
@@ -16,7 +15,8 @@ class View:
     heard_at: float  # its last frame
     is_suspect: bool = False  # it has shown an attack, or an eye beside one, and has not been empty since
     suspicion: float = 0.0
-    empty_for: float = 0.0  # seconds, up to its last frame; below 0 after downtime
+    empty_for: float = 0.0  # seconds, up to its last frame
+    discounted: float = 0.0  # seconds of downtime, which the silence between requests must first make up
     presentation: OpenPresentation | None = None
     presentations: int = 0  # so far
     latest: Decision | None = None  # of its last frame that was lit
@@ -28,11 +28,9 @@ class View:
         """Before commissioning too, which measures how far the light moves each pupil."""
         return self.latest is not None and (self.latest.score is not None or self.latest.reason in NEUTRAL)
 
-    @property
-    def light_wish(self) -> Pulses | None:
-        return (
-            self.presentation.light_wish if self.presentation and self.latest and self.latest.iris else None
-        )
+    def discount(self, seconds: float, now: float) -> None:
+        """Takes time out of the silence since its last frame, but never more than that silence."""
+        self.discounted = min(self.discounted + seconds, max(now - self.heard_at, self.discounted))
 
     def count_missed(self, stamp: Stamp) -> int:
         """How many frames were dropped between its last one and this."""

@@ -10,6 +10,9 @@ DROP_IN = "/etc/systemd/system/irispad-capture@{}.service.d/light.conf"
 RULE = "/etc/udev/rules.d/99-irispad-light-{}.rules"
 
 _HEADER = "# Written by `irispad install`, from [light] in the camera's settings.\n"
+_OFF = (
+    "ExecStopPost=-/bin/sh -c 'echo 0 > \"$$0\"'"  # for when all of the unit's processes are killed at once
+)
 _BY_ID = Path("/dev/serial/by-id")
 
 
@@ -24,7 +27,7 @@ def lamp_files(lamps: Mapping[str, LightSettings]) -> dict[str, str]:
 
 def _drop_in(lamp: LightSettings) -> str:
     if lamp.led:  # ProtectKernelTunables keeps the rest of /sys read-only
-        return f'{_HEADER}[Service]\nReadWritePaths="-{lamp.device}"\n'
+        return f'{_HEADER}[Service]\nReadWritePaths="-{lamp.device}"\n{_OFF} "{lamp.device}"\n'
     # A path in DeviceAllow would miss an adapter that is plugged in later. The udev rule opens only this one.
     return f"{_HEADER}[Service]\nDeviceAllow=char-ttyUSB rw\nDeviceAllow=char-ttyACM rw\n"
 

@@ -47,12 +47,13 @@ class SafeLight:
 class LightFollower:
     """It runs on a thread for as long as its block lasts. Calling it says whether the light is on.
 
-    `group` is the name of the capture: a source's, or that of a camera's views.
+    `group` is the name of the capture: a source's, or that of a camera's views. Set `live` for a camera, so
+    that a replay of the same name does not switch its lamp.
     """
 
     def __init__(self, run_dir: RunDir, group: str | None = None, lamp: LightSettings = _NO_LAMP) -> None:
         self.group, self._run_dir, self._settings = group, run_dir, lamp
-        self._is_on = False
+        self.live = self._is_on = False
         self._running = in_background(self._follow)
         self._lamp = ExitStack()
         self._switch: Switch | None = None
@@ -76,7 +77,7 @@ class LightFollower:
                 if message := decisions.receive(_LOOK_EVERY):
                     with suppress(IrispadError):  # a worker of another version is as good as none
                         decision = decode(message[1], Decision)
-                        if (decision.group or decision.source) == self.group:
+                        if (decision.group or decision.source, decision.live) == (self.group, self.live):
                             light.hear(decision)
 
     def _set(self, is_on: bool) -> None:

@@ -78,7 +78,10 @@ def _gist(state: SavedDoor) -> object:
     return state.history_lost, [
         (
             (group.name, group.requested, group.live),
-            [(name, each.unfinished is None) for name, each in group.suspects.items()],
+            [
+                (name, each.unfinished and each.unfinished.presentation)
+                for name, each in group.suspects.items()
+            ],
             group.lock,
             math.ceil(group.lock.left(group.clock.time) / _SAVE_A_LOCK_EVERY),
         )

@@ -1,6 +1,8 @@
 import pytest
 
 from appliance import Lockout, Reason
+from appliance.model.life_spec import LifeSpec
+from appliance.model.manifest import PresentationRule
 from appliance.wire.events import LockBegan
 from tests.decision.scripts import ATTACK, FPS, GONE, VISIT, both_routes, got_in
 from tools.scripted_door import ScriptedDoor
@@ -38,7 +40,7 @@ def test_a_live_clock_that_is_set_for_good_lifts_no_lock_and_shuts_nobody_out(re
 def test_a_file_may_skip_any_time_if_its_next_frame_agrees():
     door = ScriptedDoor()
     door.show(ATTACK * 5, live=False, sent_at=0)
-    assert got_in(door.show(" " * 40 * FPS + VISIT, live=False, sent_at=0))
+    assert got_in(door.show(" " * 400 * FPS + VISIT, live=False, sent_at=0))
 
 
 def test_requests_that_come_faster_than_they_were_taken_still_end_their_presentations():
@@ -57,6 +59,20 @@ def test_one_eyes_clock_being_ahead_parts_neither_eye_from_the_other(requested, 
             shown.append(door.step(letter, source, group="door", stream_time=at, requested=requested))
     assert not got_in(shown)
     assert (door.ended, any(isinstance(each, LockBegan) for each in door.door.events)) == ([], False)
+
+
+def test_a_clock_that_stands_still_keeps_neither_the_light_on_nor_the_door_locked():
+    door = ScriptedDoor(PresentationRule(), Lockout(attacks=1, seconds=2), (LifeSpec(),))
+    assert "*" * 16 not in "".join("-*"[each.light] for each in door.show("b" * 50, stream_time=7))
+    assert door.show("aaaaaa", stream_time=7)[-1].locked_for
+    assert not door.show("." * 40, stream_time=7)[-1].locked_for
+
+
+def test_a_clock_in_milliseconds_is_the_doors_fault():
+    door = ScriptedDoor()
+    assert not got_in([door.step("b", stream_time=100 * door.sequence) for door.sequence in range(30)])
+    door.door.end_presentations()
+    assert [(each.outcome, each.dropped) for each in door.ended] == [("fault", 28)]
 
 
 def test_a_new_run_lifts_no_lock():

@@ -86,7 +86,7 @@ def test_both_eyes_of_one_attack_are_one_try_and_the_lock_is_the_groups(door):
     assert not shown["right"][-1].locked_for
     door.show_all({"left": ATTACK, "right": "." * len(ATTACK)}, group="door")
     assert not got_in(door.show(VISIT, "right", group="door"))
-    assert (door.door.unlock("left"), door.door.unlock("door")) == ([], ["door"])
+    assert (door.door.unlock("left", door.now), door.door.unlock("door", door.now)) == ([], ["door"])
     assert got_in(door.show(VISIT, "right", group="door"))
 
 
@@ -111,4 +111,9 @@ def test_a_lockout_that_could_never_lock_is_refused(wrong):
 
 def test_unlocking_a_door_that_is_not_locked_forgets_no_attack(door):
     door.show(ATTACK * 4)
-    assert (door.door.unlock("left"), bool(door.show(ATTACK)[-1].locked_for)) == ([], True)
+    assert (door.door.unlock("left", door.now), bool(door.show(ATTACK)[-1].locked_for)) == ([], True)
+
+
+def test_a_lock_that_has_run_out_is_not_lifted(door):
+    door.show(ATTACK * 5)
+    assert door.door.unlock(None, door.now + 40) == []

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from appliance import Lockout
-from appliance.decision.light import LEAST_PERIOD, LONGEST_PULSE, MOST_PULSES, Light, Pulses
+from appliance.decision.light import LEAST_PERIOD, LONGEST_BLINK, LONGEST_PULSE, MOST_PULSES
 from appliance.model.challenge_spec import LightChallengeSpec
 from appliance.model.life_spec import LifeSpec
 from appliance.model.manifest import PresentationRule
@@ -63,18 +63,20 @@ def test_a_live_frame_cannot_say_what_the_light_did():
     ]
 
 
-def test_a_video_cannot_choose_the_moment_of_a_pulse_by_hiding_until_it_is_overdue():
-    light, wish, at_once = Light(Random(0)), Pulses(0.3, 1.0, 1.2), 0
-    for visit in range(100):
-        light.start_over()
-        states = [light.step(10 * visit + n / 30, wish, may_begin=n >= 90) for n in range(91)]
-        at_once += states[-1]
-    assert at_once <= 15  # a pulse is due in one frame of about twenty
+@pytest.mark.parametrize("hiding", ["o", "."])
+def test_a_video_cannot_choose_the_moment_of_a_pulse_by_hiding_its_eye(hiding):
+    door = waiting_door(LightChallengeSpec(), fps=30)
+    shown = lit(door.show((("bbbb" + hiding * 8) * 40 + "." * 70) * 4))
+    starts = [match.end() - 1 for match in re.finditer(r"-\*", shown)]
+    hidden = [start for start in starts if start % 550 % 12 >= 4]
+    assert len(starts) == 4 * MOST_PULSES
+    assert len(hidden) >= len(starts) / 3  # two frames in three are hidden
 
 
 @pytest.mark.parametrize("cues", [(), (LightChallengeSpec(pulse=60, jitter=0),)])
 def test_the_limits_hold_under_any_frames_and_faults(cues):
     rng, door, states, pulses = Random(1), waiting_door(*cues, lockout=Lockout(attacks=0)), [], 0
+    empty_for = 0
     for _ in range(250):
         letters = {source: rng.choice("bbbba.....fres") for source in ("left", "right")}
         if rng.random() < 0.1:
@@ -97,7 +99,8 @@ def test_the_limits_hold_under_any_frames_and_faults(cues):
             ):
                 pulses = 0
             assert pulses <= MOST_PULSES
-            assert not (decision.light and reasons == {"no_iris"})
+            empty_for = (empty_for + 1 / FPS) * (reasons == {"no_iris"})
+            assert not (decision.light and empty_for > (LONGEST_BLINK + 1 / FPS if cues else 0))
     assert_safe(states, 1 / FPS)
 
 

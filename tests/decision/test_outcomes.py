@@ -27,6 +27,7 @@ def outcomes(door):
         ("f" * 30 + "o" * 5 + "b" * 12, "poor_quality", "too_far"),
         ("bbbbo" * 8, "poor_quality", "occluded"),
         ("bbb", "poor_quality", "too_few_frames"),
+        ("bbb" + "." * 10 + "s" * 9, "poor_quality", "too_few_frames"),
         ("bbbb" + "r" * 30, "fault", "repeated"),
         ("b" * 10 + "r" * 100, "fault", "repeated"),
         ("be" * 20, "fault", "error"),

@@ -7,10 +7,15 @@ import termios
 import time
 
 import pytest
+import zmq
 
 from appliance import Client, IrispadError
 from appliance.cli.settings import read_settings
 from appliance.service.lamps import LightSettings, check_lamp, open_lamp
+from appliance.service.light_follower import LightFollower
+from appliance.wire.decision import Decision, Verdict
+from appliance.wire.messages import encode
+from appliance.wire.sockets import DECISION, new_socket
 from tests.service.rig import PATIENCE, worker
 from tests.support import irispad, running
 
@@ -121,3 +126,22 @@ def test_install_allows_each_camera_its_own_lamp_until_the_settings_drop_it(tmp_
     (cameras / "back.toml").unlink()
     cli("install", "--root", tmp_path)
     assert (len(list(rules.iterdir())), len(list(units.glob("*/light.conf")))) == (1, 1)
+
+
+def test_a_replay_does_not_switch_the_lamp_of_a_camera_with_its_name(run_dir):
+    """The replay's decisions say that the light is off, and would end the camera's pulse."""
+    follower = LightFollower(run_dir, "front")
+    follower.live = True
+    with new_socket(zmq.XPUB, 100) as results:
+        results.bind(run_dir.address("results"))
+        with follower:
+            assert results.poll(1000 * PATIENCE)
+            for live in (True, *[False] * 20):
+                about = {"source": "front", "sequence": 0, "verdict": Verdict.UNDECIDED, "model": ""}
+                decision = Decision(**about, live=live, light=live, sent_at=time.monotonic() + PATIENCE)
+                results.send_multipart([DECISION, encode(decision)])
+            deadline, seen_on = time.monotonic() + PATIENCE, 0
+            while seen_on < 10:
+                assert time.monotonic() < deadline
+                seen_on += follower()
+                time.sleep(0.005)

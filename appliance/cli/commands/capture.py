@@ -57,6 +57,7 @@ def capture(
         if not is_camera(text):
             raise typer.Exit(2 if play(open_file, run_dir, stop, fps, loop) else 0)
         light.group = called = name or camera_name(text)
+        light.live = True
         keep_capturing(
             lambda: replace(open_camera(text, camera), name=called),
             list(camera.views) or [called],
