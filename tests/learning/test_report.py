@@ -130,7 +130,7 @@ def films(first, tmp_path_factory):
         light=lambda: bool(decisions and decisions[-1].light),
     )
     with Detector(first[0]) as detector, Recorder(folder / "ann.mcap") as recorder:
-        for number, image in enumerate(itertools.chain([BLANK], itertools.islice(images, 60))):
+        for number, image in enumerate(itertools.islice(images, 60)):
             sent = frame(image, number, sent_at=1 + number / 30)
             decisions.append(detector.judge(sent))
             recorder.add(Judged(decisions[-1], sent))
@@ -143,9 +143,9 @@ def test_films_are_tried_at_the_door_and_a_held_picture_is_not_the_fifth_person(
     recording, decisions, picture = films
     model, report = commission([*read_subjects([recording, picture], print), *map(person, range(3))], base)
     ann, fake, stills = (each.door for each in report.subjects[:3])
-    at_the_door = next(each.sequence for each in decisions if each.accepted) - 1
+    at_the_door = next(each.sequence for each in decisions if each.accepted)
     assert ann.wait == pytest.approx(at_the_door / 30, abs=0.002)
-    assert ann.light.before == pytest.approx(decisions[1].quality.dilation, abs=0.01)
+    assert ann.light.before == pytest.approx(decisions[0].quality.dilation, abs=0.01)
     assert ann.light.after < 0.95 * ann.light.before
     assert (fake.text, stills) == ("would not get in: never showed life", None)
     assert (report.people, report.filmed, report.let_in, report.fit_to_use) == (4, 2, 1, False)

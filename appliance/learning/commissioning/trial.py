@@ -15,7 +15,7 @@ from appliance.learning.commissioning.report import AtTheDoor, PupilResponse
 from appliance.model.fitted_on import FittedOn
 from appliance.model.model import Model
 from appliance.sources.source import Picture, Source
-from appliance.wire.decision import Life, Reason
+from appliance.wire.decision import Decision, Life, Reason
 from appliance.wire.events import Outcome, PresentationEnded
 
 _MOST_FRAMES = 1800  # a minute: whoever is not in by then has given up
@@ -44,7 +44,7 @@ class DoorTrial:
 
     def add(self, file: int, picture: Picture, found: Analysis) -> None:
         if recorded := picture.recorded:
-            self._pupils[file, picture.source].add(picture.time, recorded.light, found)
+            self._pupils[file, picture.source].add(picture.time, recorded, found)
             if recorded.presentation and not self._frames:
                 self._first_life = recorded.presentation.life
         if not self.wants_frames:
@@ -86,12 +86,16 @@ class _Pupil:
     def __init__(self) -> None:
         self._dilations: list[tuple[float, float]] = []
         self._pulses: list[float] = []
-        self._was_lit = True  # the start of a pulse that is already on is not known
+        self._was_lit: bool | None = None
 
-    def add(self, time: float, is_lit: bool, found: Analysis) -> None:
-        if is_lit and not self._was_lit:
+    def add(self, time: float, recorded: Decision, found: Analysis) -> None:
+        if self._was_lit is None:
+            # A pulse that is on in the first frame counts only if the pupil has not yet moved.
+            life = recorded.presentation and recorded.presentation.life
+            self._was_lit = not life or life.progress > 0
+        if recorded.light and not self._was_lit:
             self._pulses.append(time)
-        self._was_lit = is_lit
+        self._was_lit = recorded.light
         if found.quality and not found.reason:
             self._dilations.append((time, found.quality.dilation))
 
