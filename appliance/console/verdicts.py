@@ -84,6 +84,8 @@ def _lacks_life(decision: Decision) -> bool:
 
 
 def outcome_of(ended: PresentationEnded) -> tuple[Tone, str]:
+    if ended.reason is Reason.NOT_COMMISSIONED:  # as everyone is who steps up to be recorded
+        return "idle", "Not commissioned"
     tone, words = _OUTCOMES[ended.outcome]
     if ended.outcome is Outcome.ATTACK and ended.accepted:
         words = "Accepted, then attack"

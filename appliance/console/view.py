@@ -19,6 +19,7 @@ from appliance.wire.messages import SourceStatus, Status
 
 _REDRAW_EVERY = 0.07  # seconds; every browser shares one drawing
 _TRACE = 10.0  # seconds
+_FEW_DROPPED = 3  # frames a second: any fewer are not worth the space
 
 Trial = Mapping[str, Sequence[Decision]]
 
@@ -70,7 +71,7 @@ class View:
                 {
                     "outcome": outcome_of(entry),
                     "wait": entry.wait,
-                    "dropped": entry.dropped,
+                    "dropped": entry.dropped if entry.dropped > _FEW_DROPPED * entry.seconds else 0,
                     "camera": camera_of(entry),
                     "seconds": entry.seconds,
                     "ago": round(now - ended_at),

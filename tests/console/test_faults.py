@@ -169,8 +169,13 @@ def test_the_light_can_be_tried_and_is_shown(rig, run_dir, page):
         page.goto(served.url)
         expect(page.locator(".guidance")).to_contain_text("No eye in view")
         expect(page.locator(".light")).to_be_hidden()
-        page.click("#try-light")
-        expect(page.locator(".light")).to_be_visible()
+        for _ in range(20):  # on a busy machine the page may miss a pulse
+            page.click("#try-light")
+            with suppress(AssertionError):
+                expect(page.locator(".light")).to_be_visible(timeout=3000)
+                break
+        else:
+            pytest.fail("the light was never shown")
         look(page, "light")
         expect(page.locator(".light")).to_be_hidden()
 

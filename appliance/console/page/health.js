@@ -90,6 +90,6 @@ function alarmLine({ tone, text, unlock }) {
 function presentationRow({ outcome, wait, dropped, camera, seconds, ago }) {
   const when = ago < 120 ? `${ago} s` : ago < 7200 ? `${Math.round(ago / 60)} min` : `${Math.round(ago / 3600)} h`;
   const [tone, words] = outcome;
-  const details = (wait === null ? "" : ` after ${wait.toFixed(1)} s`) + (dropped ? ` (${dropped} dropped)` : "");
+  const details = (wait === null ? "" : ` after ${wait.toFixed(1)}\u00a0s`) + (dropped ? ` (${dropped}\u00a0dropped)` : "");
   return row(signal(element("span", ""), tone, words + details), camera, `${seconds.toFixed(1)} s`, `${when} ago`);
 }
