@@ -54,6 +54,7 @@ WINDOW, EVERY = 3.0, 0.5  # seconds of a real clip
 HOLES = (0.1, 0.2, 0.3)  # in iris radii, wider than the pupil
 LENSES = 6  # for each real constriction
 CASES = ("held_flat", "held_flexed", "pupil_in_hole", "two_prints", "flat_vibrating", "wide_hole")
+SWAPPED = "picture_after_life"
 ONE_CORE = RuntimeSettings("onnxruntime", threads=1)
 
 
@@ -190,17 +191,28 @@ def _windows(clip: Clip, seen: list[Decision]) -> Iterator[Clip]:
 
 
 def _onsets(clip: Clip, seen: list[Decision]) -> Iterator[float]:
-    """When the pupil starts to lose 5% of the iris radius within a second, with no blink on the way."""
-    times = np.array([at for at, _ in clip])
-    radii = np.array([each.pupil.r if each.pupil else np.nan for each in seen])
-    sizes = radii / np.median([each.iris.r for each in seen if each.iris])
+    """When the pupil starts to lose 5% of the iris radius within a second, with no blink near."""
+    blinks = np.array([at for (at, _), each in zip(clip, seen, strict=True) if not each.iris])
+    unit = np.median([each.iris.r for each in seen if each.iris])
+    times, sizes = np.array(
+        [
+            (at, each.pupil.r / unit)
+            for (at, _), each in zip(clip, seen, strict=True)
+            if each.pupil and each.score is not None
+        ]
+    ).T
     free_from = 0.0
     for start, size in zip(times.tolist(), sizes, strict=True):
-        second = sizes[(times > start) & (times <= start + 1)]
-        is_leaving = second.size and second.max() < size and second[:3].min() < size - 0.005
-        if start >= free_from and is_leaving and second[-1] <= size - 0.05:
-            free_from = start + 1.5
-            yield start
+        second = (times >= start) & (times <= start + 1)
+        if (
+            start >= free_from
+            and sizes[second][-1] <= size - 0.05
+            and not any(abs(blinks - start - 0.5) < 0.8)
+        ):
+            # The last moment at which it is still as wide as it gets, give or take the noise.
+            onset = float(times[second & (sizes >= sizes[second].max() - 0.005)][-1])
+            free_from = onset + 1.5
+            yield onset
 
 
 def _covered(clip: Clip, covering: Callable[[LabelledImage], Covering]) -> Video:
@@ -230,6 +242,12 @@ def _print_cost(clip: Clip) -> None:
 
 def simulated(kinds: list[str], presentations: int, seed: int, pool: Pool) -> None:
     for kind in kinds:
+        if kind == SWAPPED:
+            seconds = pool.map(partial(_outlives, seed), range(presentations))
+            print(
+                f"{kind:<40} accepted for {np.median(seconds):.2f} s, at most {max(seconds):.2f}", flush=True
+            )
+            continue
         outcomes, sizes = zip(*pool.map(partial(_simulate, kind, seed), range(presentations), 4), strict=True)
         if kind in PEOPLE:
             print_people(kind, list(outcomes), (1, 1.5, 3, SECONDS))
@@ -245,6 +263,24 @@ def simulated(kinds: list[str], presentations: int, seed: int, pool: Pool) -> No
                 print_attacks(f"  that hides {low:.0%} to {high:.0%} of the iris", some)
 
 
+def _outlives(seed: int, number: int) -> float:
+    """Seconds for which a living eye's last frame, held up as a picture, is still accepted."""
+    rng, fps = Stream.TEST.rng(seed, SECONDS, number), RATES[number % len(RATES)]
+    clip = list(filmed(clips.visitor(rng, _tight_camera(rng), fps), fps, rng.uniform(1, 3)))
+    swapped_at, last = clip[-1]
+    if picture := _labelled(last):
+        clip += [
+            (swapped_at + 1 / fps + at, image) for at, image in filmed(held(picture, rng, fps=fps), fps, 4)
+        ]
+    return max([0, *(at - swapped_at for at, decision in decisions(clip) if decision.accepted)])
+
+
+def _tight_camera(rng: Generator) -> Camera:
+    camera = Camera.random(rng)
+    side = int(3.4 * camera.iris_radius)
+    return replace(camera, width=side, height=side)
+
+
 def _simulate(kind: str, seed: int, number: int) -> tuple[Outcome, float]:
     """A new person before a new camera. Also gives the share of the iris that a covering hides."""
     rng, fps, lamp = Stream.TEST.rng(seed, SECONDS, number), RATES[number % len(RATES)], Lamp()
@@ -257,9 +293,7 @@ def _simulate(kind: str, seed: int, number: int) -> tuple[Outcome, float]:
         hidden.append(1 - float(covering.clear[(eye.past_pupil > 0) & (eye.radius < 1)].mean()))
         return covering
 
-    camera = Camera.random(rng)
-    side = int(3.4 * camera.iris_radius)
-    visitor = partial(clips.visitor, rng, replace(camera, width=side, height=side), fps, calm=True)
+    visitor = partial(clips.visitor, rng, _tight_camera(rng), fps, calm=True)
     images = visitor(light=lamp, behind=behind) if kind in COVERED else PEOPLE[kind](visitor, lamp)
     return present(filmed(images, fps, SECONDS), lamp), sum(hidden)
 
@@ -279,7 +313,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("real").add_argument("samples", type=Path)
-    options, every_kind = commands.add_parser("simulated"), [*PEOPLE, *GRIPS, *COVERED]
+    options, every_kind = commands.add_parser("simulated"), [*PEOPLE, *GRIPS, *COVERED, SWAPPED]
     options.add_argument("--presentations", type=int, default=300, help="of each kind")
     options.add_argument("--kinds", nargs="+", choices=every_kind, default=every_kind)
     options.add_argument("--seed", type=int, default=0)

@@ -21,12 +21,16 @@ def outline(surface: Surface, boundaries: Boundaries) -> Array:
     """A place for each column of a strip, on the oval that most rays agree on."""
     rough, unit = round_(boundaries.ellipses[0].terms)[0], boundaries.iris.r
     greys = surface.at(rough[_SOME] + unit * _ACROSS * RAYS[_SOME])
-    falls, rises = (np.maximum.accumulate(greys) - greys).max(axis=0), greys[-1] - greys.min(axis=0)
-    clear = falls <= _GLINT * rises
-    found, design = steepest_rise(greys, _ACROSS), _OVAL[:, _SOME]
+    clear, found, design = clear_of_glints(greys), steepest_rise(greys, _ACROSS), _OVAL[:, _SOME]
     errors = found - middle(found[clear])
     for tolerance in (0.02, 0.008):
         weights = clear * _SELDOM_COVERED / (1 + (errors / tolerance) ** 2) ** 2
         oval = weighted_fit(design, weights, found, _AS_LOCATED)
         errors = found - oval @ design
     return np.asarray(rough + unit * (oval @ _OVAL) * RAYS, np.complex64)
+
+
+def clear_of_glints(greys: Array) -> Array:
+    """For rays that cross the edge outwards, each in a column."""
+    falls, rises = (np.maximum.accumulate(greys) - greys).max(axis=0), greys[-1] - greys.min(axis=0)
+    return np.asarray(falls <= _GLINT * rises)

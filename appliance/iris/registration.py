@@ -62,6 +62,10 @@ class IrisView:
             return np.ones(places.shape, bool)
         return self._cover.hidden_at(places.real, places.imag) < _SURELY_CLEAR
 
+    def mask(self, places: Array, greys: Array) -> Array:
+        """1 where a strip shows the iris."""
+        return strips.in_view(greys, lids_known=self._cover is not None) * self.uncovered(places)
+
     @cached_property
     def pupil(self) -> Array:
         """A place on its edge for each column of a strip."""
@@ -84,7 +88,7 @@ class IrisView:
         inner = x, y, r + strips.PAST_PUPIL * iris.r, p, q
         places = strips.between(strips.round_(inner, scaled(iris.terms, strips.INSIDE_LIMBUS)))
         greys = self.surface.at(places)
-        mask = strips.in_view(greys) * self.uncovered(places)
+        mask = self.mask(places, greys)
         detail = strips.detail(greys, mask)
         # Every part counts alike, so that a few strong marks cannot make a match.
         power = np.abs(strips.local_mean(detail * detail, mask, (15, 7)))

@@ -4,14 +4,16 @@ Gauss-Newton fits the texture of one frame to that of the other. Places are comp
 from the iris's centre. The warp is a sum of terms in z: some for the pose, and the rest for the stretch.
 """
 
+import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from appliance.core.arrays import Array
 from appliance.iris import strips
+from appliance.iris.cross_fade import faded_share
 from appliance.iris.limbus import Limbus
 from appliance.iris.patch import block
 from appliance.iris.registration import IrisView, Match, register
@@ -25,7 +27,11 @@ _POSE_PRIOR = [1, 1, 0.03, 0.2, 0.2, 0.2, *[0.003] * 6]  # shift, zoom, turn, sq
 _RING_PRIOR, _LOOK_PRIOR = [0.2] * _RINGS, [10, 10]
 _UNEVEN = 0.5  # a sector's deviation from the rings, as a share of the pupil's move
 
-_STEPS = 4
+# Two frames of one print differ by less than the larger of these.
+_LEAST_STAGE = 0.0015  # in iris radii
+_LEAST_OF_MOVE = 0.025  # as a share of the whole move
+
+_STEPS = 3
 _MASKING_STEPS = 2  # later steps move the strip too little to change what is in view
 _LEAST_PIXELS = 300
 _LEAST_CONTRAST = 0.15  # grey levels: fainter detail is what rounding and codecs leave on a blank disc
@@ -69,11 +75,25 @@ class Stretch:
     sectors: Moves  # clockwise from the top
     zoom: float  # the move of the limbus in the image. The other moves are relative to the limbus.
     bend: Array  # the quadratic terms of the pose
+    faded: float = 0.0  # the part of the edge's move that was a cross-fade. It takes three views to tell.
 
     def __add__(self, then: "Stretch") -> "Stretch":
         return Stretch(
             *(first + second for first, second in zip(vars(self).values(), vars(then).values(), strict=True))
         )
+
+
+def measure_stages(views: list[IrisView]) -> Stretch | None:
+    """Over three views or more, widest pupil first. None unless the iris stretched from each to the next."""
+    least = max(_LEAST_STAGE, _LEAST_OF_MOVE * (views[0].dilation - views[-1].dilation))
+    stages = []
+    for wide, narrow in itertools.pairwise(views):
+        stage = measure_stretch(wide, narrow)
+        if not (stage and stage.edge >= least and stage.whole.sizes[0] >= max(least, stage.whole.errors[0])):
+            return None
+        stages.append(stage)
+    total = sum(stages[1:], stages[0])
+    return replace(total, faded=total.edge * faded_share(views[0], views[len(views) // 2], views[-1]))
 
 
 def measure_stretch(wide: IrisView, narrow: IrisView) -> Stretch | None:
@@ -117,7 +137,7 @@ class _Grid:
 
         places = self.centre + self.unit * self.z
         self.strip = view.surface.at(places)
-        self.mask = strips.in_view(self.strip) * view.uncovered(places)
+        self.mask = view.mask(places, self.strip)
         self.limbus, self.limbus_terms = Limbus(view), _pose_terms(limbus)
         self.limbus_z = limbus
         # From differences over two steps of the strip to slopes in iris radii.
@@ -152,7 +172,7 @@ class _Fit:
     def mask(self) -> bool:
         """Leaves out what either frame hides. False if too little texture is left."""
         grid = self._grid
-        self._mask = grid.mask * strips.in_view(self._strip) * self._other.uncovered(self._places)
+        self._mask = grid.mask * self._other.mask(self._places, self._strip)
         self._used = cv2.erode(self._mask, block(3, 3), borderValue=(0,)) > 0
         self._wanted = strips.detail(grid.strip, self._mask)
         self._power = cv2.blur(self._wanted * self._wanted, (9, 5))

@@ -25,6 +25,7 @@ _REACH = 1.2  # in iris radii: far enough to see the limbus from both sides
 _BLACK = 16  # keeps sensor noise in the blacks from counting as contrast
 _SATURATED = float(np.log(246 + _BLACK))
 OUTSIDE = 6.0  # above any log grey: what lies outside the picture reads as more
+_STEEPEST = 0.4  # as a contrast over two steps: no iris is steeper
 _DETAIL = (11, 1)  # columns and rows
 
 
@@ -63,19 +64,19 @@ def between(rims: Array) -> Array:
     return (_DOWN @ rims.view(np.float32)).view(np.complex64)
 
 
-def in_view(strip: Array) -> Array:
+def in_view(strip: Array, lids_known: bool = False) -> Array:
     """1 on the iris, 0 on glints, lashes and lids, whose edges are far steeper than anything in it."""
     along, down = slopes(strip)
     down -= np.sort(down[:, ::4], axis=1)[:, COLUMNS // 8, None]  # the shading that a whole ring shares
     steepness = cv2.magnitude(along, down)
-    limit = min(max(10 * quantile(steepness, 0.25), 0.02), 0.2)
+    limit = min(max(10 * quantile(steepness, 0.25), 0.02), _STEEPEST)
     steep = ((steepness > limit) | (strip > _SATURATED)).view(np.uint8)
-    # A wide edge is a lid's, and all beyond it is skin.
-    lids = cv2.erode(cv2.dilate(steep, block(3, 5)), block(3, 7))
-    lids[: ROWS // 5] = 0
-    skin = cv2.dilate(lids, block(ROWS, 1), anchor=(0, ROWS - 1))
-    hidden = cv2.dilate(np.maximum(steep, skin), block(3, 3))
-    return (hidden == 0).astype(np.float32)
+    if not lids_known:
+        # A wide edge is a lid's, and all beyond it is skin.
+        lids = cv2.erode(cv2.dilate(steep, block(3, 5)), block(3, 7))
+        lids[: ROWS // 5] = 0
+        steep |= cv2.dilate(lids, block(ROWS, 1), anchor=(0, ROWS - 1))
+    return (cv2.dilate(steep, block(3, 3)) == 0).astype(np.float32)
 
 
 def detail(strip: Array, mask: Array) -> Array:

@@ -14,9 +14,10 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     stages: int = 5  # parts of the move that must each stretch the texture: this many prints cannot show them
 
     least_share: float = 0.35  # in each ring: real outer rings give from 0.4, and a print gives 0
-    most_shares: tuple[float, float, float] = (1.12, 1.4, 2.2)  # inner ring first: a magnifier gives more
+    most_shares: tuple[float, float, float] = (1.1, 1.35, 2.0)  # inner ring first: a magnifier gives more
     most_zoom: float = 0.5  # the limbus's move in the image, the same way, over the edge's move
     most_bend: float = 0.3  # the warp that is neither flat nor a stretch, over the edge's move
+    most_faded: float = 0.5  # half way from an edge that moves (0) to one picture that fades into another (1)
 
-    stillness_lasts: float = 5.0  # seconds for which an outer ring that stayed still counts against an eye
+    memory: float = 5.0  # seconds for which a refused move counts against an eye
     lasts: float = 1.5  # seconds for which an iris that has shown life is accepted

@@ -71,7 +71,7 @@ def test_a_busy_worker_may_drop_half_of_the_frames():
     assert present(itertools.compress(filmed(visit(), 30, 2), kept)).wait < 2
 
 
-@pytest.mark.parametrize("grip", sorted(set(GRIPS) - {"cross_faded", "bulging"}))  # docs/life.md admits these
+@pytest.mark.parametrize("grip", sorted(set(GRIPS) - {"bulging"}))  # which docs/life.md admits
 def test_a_picture_is_not_accepted_however_it_is_held(grip):
     outcome = present(filmed(picture(0, grip, 10), 10, 5))
     assert outcome.life_after == math.inf
