@@ -70,10 +70,11 @@ class LifeCue:
 def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
     """Whether the texture followed the pupil's edge everywhere, and in the way that an iris does."""
     edge, rings, sectors = stretch.edge, stretch.rings, stretch.sectors
-    least = spec.least_share * edge
-    every_ring_moved = np.all(rings.sizes >= np.maximum(least, rings.errors))
+    # The noisier a ring's measurement is, the more it must show.
+    needed = np.maximum(edge * np.array(spec.least_shares) + rings.errors / 2, rings.errors)
+    every_ring_moved = np.all(rings.sizes >= needed)
     # Lids hide some sectors, so a sector counts only where it clearly stayed behind.
-    no_sector_stayed = np.all(sectors.sizes + _CLEARLY * sectors.errors >= least)
+    no_sector_stayed = np.all(sectors.sizes + _CLEARLY * sectors.errors >= edge * spec.least_sector_share)
     no_magnifier = (
         np.all(rings.sizes <= edge * np.array(spec.most_shares))
         and stretch.zoom <= spec.most_zoom * edge

@@ -13,8 +13,10 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     most_surge: float = 3.0  # the speed between two frames, over the mean speed of the move
     stages: int = 5  # parts of the move that must each stretch the texture: this many prints cannot show them
 
-    least_share: float = 0.35  # in each ring: real outer rings give from 0.4, and a print gives 0
-    most_shares: tuple[float, float, float] = (1.1, 1.35, 2.0)  # inner ring first: a magnifier gives more
+    # For each ring, from the pupil outwards. Real outer rings give from 0.4, and a print gives 0.
+    least_shares: tuple[float, float, float] = (0.5, 0.25, 0.25)
+    most_shares: tuple[float, float, float] = (1.1, 1.35, 2.0)  # a magnifier gives more
+    least_sector_share: float = 0.35
     most_zoom: float = 0.5  # the limbus's move in the image, the same way, over the edge's move
     most_bend: float = 0.3  # the warp that is neither flat nor a stretch, over the edge's move
     most_faded: float = 0.5  # half way from an edge that moves (0) to one picture that fades into another (1)
