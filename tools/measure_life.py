@@ -191,7 +191,7 @@ def _windows(clip: Clip, seen: list[Decision]) -> Iterator[Clip]:
 
 
 def _onsets(clip: Clip, seen: list[Decision]) -> Iterator[float]:
-    """When the pupil starts to lose 5% of the iris radius within a second, with no blink near."""
+    """When the pupil starts to lose 5% of the iris radius a second, for a second, with no blink near."""
     blinks = np.array([at for (at, _), each in zip(clip, seen, strict=True) if not each.iris])
     unit = np.median([each.iris.r for each in seen if each.iris])
     times, sizes = np.array(
@@ -203,16 +203,10 @@ def _onsets(clip: Clip, seen: list[Decision]) -> Iterator[float]:
     ).T
     free_from = 0.0
     for start, size in zip(times.tolist(), sizes, strict=True):
-        second = (times >= start) & (times <= start + 1)
-        if (
-            start >= free_from
-            and sizes[second][-1] <= size - 0.05
-            and not any(abs(blinks - start - 0.5) < 0.8)
-        ):
-            # The last moment at which it is still as wide as it gets, give or take the noise.
-            onset = float(times[second & (sizes >= sizes[second].max() - 0.005)][-1])
-            free_from = onset + 1.5
-            yield onset
+        soon, later = size - np.interp([start + 0.2, start + 1], times, sizes)
+        if start >= free_from and soon >= 0.01 and later >= 0.05 and not any(abs(blinks - start - 0.5) < 0.8):
+            free_from = start + 1.5
+            yield start
 
 
 def _covered(clip: Clip, covering: Callable[[LabelledImage], Covering]) -> Video:

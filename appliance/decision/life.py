@@ -75,10 +75,13 @@ def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
     every_ring_moved = np.all(rings.sizes >= needed)
     # Lids hide some sectors, so a sector counts only where it clearly stayed behind.
     no_sector_stayed = np.all(sectors.sizes + _CLEARLY * sectors.errors >= edge * spec.least_sector_share)
+    in_every_direction = abs(stretch.squeeze) <= spec.most_squeeze * edge
     no_magnifier = (
         np.all(rings.sizes <= edge * np.array(spec.most_shares))
         and stretch.zoom <= spec.most_zoom * edge
         and np.linalg.norm(stretch.bend) <= spec.most_bend * edge
     )
     no_cross_fade = stretch.faded <= spec.most_faded * edge
-    return bool(every_ring_moved and no_sector_stayed and no_magnifier and no_cross_fade)
+    return bool(
+        every_ring_moved and no_sector_stayed and in_every_direction and no_magnifier and no_cross_fade
+    )

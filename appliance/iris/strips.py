@@ -75,7 +75,7 @@ def in_view(strip: Array, lids_known: bool = False) -> Array:
         # A wide edge is a lid's, and all beyond it is skin.
         lids = cv2.erode(cv2.dilate(steep, block(3, 5)), block(3, 7))
         lids[: ROWS // 5] = 0
-        steep |= cv2.dilate(lids, block(ROWS, 1), anchor=(0, ROWS - 1))
+        steep = np.maximum(steep, cv2.dilate(lids, block(ROWS, 1), anchor=(0, ROWS - 1)))
     return (cv2.dilate(steep, block(3, 3)) == 0).astype(np.float32)
 
 

@@ -1,24 +1,33 @@
 """The life cue's numbers, as the manifest stores them. docs/life.md explains the rule."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from appliance.model.spec import Spec
+
+_Positive = Annotated[float, Meta(gt=0)]
 
 
 class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     """The iris must stretch with its pupil. A share is the texture's move over that of the pupil's edge."""
 
-    least_move: float = 0.015  # iris radii
-    longest_move: float = 3.0  # seconds
+    least_move: _Positive = 0.015  # iris radii
+    longest_move: _Positive = 3.0  # seconds
     longest_gap: float = 0.5  # seconds between two usable frames of an unbroken view
     fastest: float = 0.8  # iris radii a second: a strong reflex reaches about 0.5
     most_surge: float = 3.0  # the speed between two frames, over the mean speed of the move
-    stages: int = 5  # parts of the move that must each stretch the texture: this many prints cannot show them
+    stages: Annotated[int, Meta(ge=2)] = 5  # of a move: so many prints cannot show them all
 
     # For each ring, from the pupil outwards. Real outer rings give from 0.4, and a print gives 0.
-    least_shares: tuple[float, float, float] = (0.5, 0.25, 0.25)
+    least_shares: tuple[float, float, float] = (0.35, 0.25, 0.25)
     most_shares: tuple[float, float, float] = (1.1, 1.35, 2.0)  # a magnifier gives more
     least_sector_share: float = 0.35
-    most_zoom: float = 0.5  # the limbus's move in the image, the same way, over the edge's move
-    most_bend: float = 0.3  # the warp that is neither flat nor a stretch, over the edge's move
+    # These three are over the edge's move.
+    most_squeeze: float = 0.35  # a stretch along one axis alone gives about 0.6
+    most_zoom: float = 0.5  # the limbus's move in the image, in the same direction
+    most_bend: float = 0.3  # the warp that is neither flat nor a stretch
+
     most_faded: float = 0.5  # half way from an edge that moves (0) to one picture that fades into another (1)
 
     memory: float = 5.0  # seconds for which a refused move counts against an eye

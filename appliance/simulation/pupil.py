@@ -62,7 +62,9 @@ class Reflex:
 class Pupil:
     """Unless it is `calm`, it also narrows at the first look into the camera, and now and then later."""
 
-    def __init__(self, rest: float, rng: Generator, response: Response | None = None, calm: bool = False):
+    def __init__(
+        self, rest: float, rng: Generator, response: Response | None = None, calm: bool = False
+    ) -> None:
         self._rest, self._rng = rest, rng
         self._unrest = Drift(rng, log_uniform(rng, *_UNREST), hertz=(0.1, 0.9))
         own = Reflex.random(rng)

@@ -53,12 +53,18 @@ def accepted(decisions):
     return [decision.accepted for decision in decisions]
 
 
-@pytest.mark.parametrize("fps", [4, 10, 30, 120])
+@pytest.mark.parametrize("fps", [5, 10, 30, 120])
 def test_a_calm_eye_answers_the_light_at_any_frame_rate(fps):
     lamp = Lamp()
     outcome = present(filmed(alive(fps=fps, light=lamp, calm=True), fps, 3), lamp)
     assert 0.2 < outcome.life_after < 0.7 + 5 / fps  # the latency, the least move and the five stages
     assert outcome.wait < 3
+
+
+@pytest.mark.parametrize("fps", [3, 4])
+def test_a_slower_camera_sees_the_pupil_widen_again(fps):
+    lamp = Lamp()
+    assert present(filmed(alive(fps=fps, light=lamp, calm=True), fps, 4), lamp).life_after < 4
 
 
 def test_it_needs_no_light_once_it_has_been_closed_for_a_moment():
@@ -113,6 +119,15 @@ def test_a_living_pupil_lends_no_life_to_what_covers_its_iris(covering):
     images = alive(fps=10, light=lamp, covering=covering(eye().close_up()))
     outcome = present(filmed(images, 10, 5), lamp)
     assert (outcome.life_after, outcome.usable) == (math.inf, True)
+
+
+def test_a_move_that_left_the_texture_behind_counts_against_the_next():
+    near, rng = eye().close_up(), np.random.default_rng(0)
+    globe, film = Globe(near, rng, print_with_hole(near, 0.2)), Film(near.image.shape, rng)
+    covered = [film.expose(globe.moved(near.boundaries.dilation - size)) for size in np.linspace(0, 0.12, 15)]
+    small = prints(np.linspace(0, 0.03, 8))
+    assert present(filmed(small, 10, 10)).life_after < math.inf
+    assert present(filmed([*covered, EMPTY, *small], 10, 10)).life_after == math.inf
 
 
 def test_the_presentation_says_whether_and_when_life_was_shown():

@@ -4,7 +4,7 @@ import pytest
 
 from appliance.decision.life import is_living
 from appliance.iris.registration import IrisView, register
-from appliance.iris.stretch import measure_stretch
+from appliance.iris.stretch import measure_stages, measure_stretch
 from appliance.model.life_spec import LifeSpec
 from appliance.simulation.motion import as_map, resample
 from appliance.wire.geometry import Boundaries, Circle
@@ -83,6 +83,15 @@ def test_a_magnifier_moves_the_texture_farther_than_the_edge():
     found = stretch(moved(-0.15 * Z * (1 - np.abs(Z) ** 2)), 0.05)
     assert found.rings.sizes[1] > 1.5 * found.edge > 0.06
     assert not is_living(found, LifeSpec())
+
+
+@pytest.mark.parametrize("is_fade", [False, True])
+def test_a_cross_fade_is_told_from_a_move(is_fade):
+    wide, half, narrow = (moved(size * NARROWING) for size in (0, 0.02, 0.04))
+    images = wide, cv2.addWeighted(wide, 0.5, narrow, 0.5, 0) if is_fade else half, narrow
+    found = measure_stages([IrisView(image, NEAR.boundaries) for image in images])
+    assert found.faded / found.edge == pytest.approx(1 if is_fade else 0, abs=0.3)
+    assert is_living(found, LifeSpec()) != is_fade
 
 
 def test_the_pupil_is_measured_though_a_glint_lies_on_its_edge():
