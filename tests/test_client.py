@@ -4,26 +4,68 @@ import time
 
 import numpy as np
 import pytest
+import zmq
+from msgspec.structs import replace
 
 from appliance.client import Client
 from appliance.errors import IrispadError, WorkerUnavailableError
-from appliance.wire.decision import Verdict
+from appliance.wire.decision import Decision, Verdict
 from appliance.wire.geometry import Boundaries, Circle
-from tests.service.rig import LIVE, PATIENCE, PRINT, camera, worker
-from tests.support import eye, fresh, is_found
+from appliance.wire.messages import Fault, FaultReport, encode
+from appliance.wire.sockets import DECISION, new_socket
+from tests.service.rig import LIVE, PATIENCE, PRINT, camera, repeating, worker
+from tests.support import eye, frame, fresh, is_found
 
 
 def test_only_live_accepted_eyes_arrive_with_the_pixels_that_were_judged(rig, run_dir):
     with camera(run_dir), camera(run_dir, PRINT, source="print"), camera(run_dir, source="file", live=False):
-        eyes = list(itertools.islice(Client(), 15))
-        decisions = list(itertools.islice(Client().decisions(), 30))
-        assert any(each.decision.source == "file" for each in itertools.islice(Client(allow_replay=True), 15))
+        eyes = list(itertools.islice(Client(any_door=True), 15))
+        decisions = list(itertools.islice(Client(any_door=True).decisions(), 30))
+        assert next(iter(Client(source="file", allow_replay=True))).decision.source == "file"
     for each in eyes:
         assert (each.decision.source, each.decision.accepted) == ("left", True)
         assert np.array_equal(each.image, fresh(LIVE, each.decision.sequence))
         assert is_found(each.boundaries, eye().boundaries)
     assert {decision.source for decision in decisions} == {"left", "print", "file"}
     assert {decision.source for decision in decisions if decision.accepted} == {"left"}
+
+
+def test_a_client_keeps_to_one_door(rig, run_dir):
+    def sources(**choice):
+        client = Client(max_age=PATIENCE, **choice)
+        eyes = {each.decision.source for each in itertools.islice(client, 8)}
+        return eyes | {each.source for each in itertools.islice(client.decisions(), 8)}
+
+    with camera(run_dir, group="front"), camera(run_dir, source="right", group="front"):
+        # None of these is a second door.
+        rig.frames.send(encode(FaultReport(source="broken view", fault=Fault.UNPLUGGED, group="front")))
+        rig.decide(frame(LIVE, source="file", live=False))
+        with Client() as asker:
+            asker.check(LIVE, source="asked", timeout=PATIENCE)
+        next(running := iter(Client(max_age=PATIENCE)))
+        with camera(run_dir, source="back"):
+            with pytest.raises(IrispadError, match=r"'back', 'front'.*Client\(group='back'\)"):
+                assert all(each.decision.group == "front" for each in itertools.islice(running, 1000))
+            assert sources(group="front") == {"left", "right"}
+            assert sources(group="back") == {"back"}
+            assert sources(source="right") == {"right"}
+        for stream in (iter(Client()), Client().decisions()):  # a camera that has stopped is still a door
+            with pytest.raises(IrispadError, match="names none"):
+                next(stream)
+
+
+def test_an_old_decision_or_silence_does_not_leave_the_light_on(run_dir):
+    def publish(_):
+        if results.poll(10) and results.recv() == b"\1" + DECISION:
+            for age in (1, 0):
+                results.send_multipart([DECISION, encode(replace(lit, sent_at=time.monotonic() - age))])
+
+    lit = Decision(source="left", sequence=0, verdict=Verdict.BONA_FIDE, model="", live=True, light=True)
+    with new_socket(zmq.XPUB, 100) as results:
+        results.bind(run_dir.address("results"))
+        with repeating(publish):
+            given = list(itertools.islice(Client(source="left", max_age=0.4).decisions(), 3))
+    assert [(each.light, each.reason) for each in given] == [(False, None), (True, None), (False, "stale")]
 
 
 def test_a_slow_consumer_gets_nothing_stale(rig, run_dir):

@@ -40,7 +40,7 @@ def main() -> None:
     if "bsif" in options.parts:
         bsif_scales(images[0])
     if "worker" in options.parts:
-        show("By request", beside | {"Client.check": round_trips(images, options.model)})
+        show("By request", beside | round_trips(images, options.model))
         through_the_worker(images, options.model)
     if "listeners" in options.parts:
         listeners(images, options.model)

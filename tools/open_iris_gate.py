@@ -8,6 +8,7 @@ open-iris's own environment: see docs/integration.md.
 import argparse
 import sys
 from contextlib import suppress
+from functools import partial
 from threading import Thread
 
 import iris
@@ -15,7 +16,7 @@ import numpy as np
 
 from appliance.client import Client
 from appliance.core.arrays import Array, Image
-from appliance.errors import IrispadError, WorkerUnavailableError
+from appliance.errors import IrispadError
 from appliance.wire.decision import Verdict
 from appliance.wire.geometry import Boundaries
 from appliance.wire.mask import SATURATED
@@ -68,7 +69,7 @@ def match_eyes(client: Client) -> None:
 def report_attacks(client: Client) -> None:
     """Only for the log: attacks never reach `match_eyes`."""
     reported: dict[str, int] = {}
-    with suppress(WorkerUnavailableError):
+    with suppress(IrispadError):  # `match_eyes` meets the same error, and reports it
         for decision in client.decisions():
             presentation = decision.presentation
             if (
@@ -85,12 +86,17 @@ def main() -> None:
     parser.add_argument(
         "--allow-replay", action="store_true", help="take eyes from files and the simulator too"
     )
-    allow_replay = parser.parse_args().allow_replay
+    parser.add_argument("--key", metavar="FILE", help="from `irispad pair`, for a worker on another machine")
+    parser.add_argument("--group", metavar="NAME", help="the door, where the worker serves several")
+    options = parser.parse_args()
+    # Each file that is played has a name of its own.
+    any_door = options.allow_replay and not options.group
+    client = partial(Client, any_door=any_door, **vars(options))
     try:
-        Thread(target=report_attacks, args=[Client()], daemon=True).start()
+        Thread(target=report_attacks, args=[client()], daemon=True).start()
         print("waiting for an eye to enrol", flush=True)
         with suppress(KeyboardInterrupt):
-            match_eyes(Client(allow_replay=allow_replay))
+            match_eyes(client())
     except IrispadError as error:
         sys.exit(f"error: {error}")
 

@@ -17,10 +17,16 @@ from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.service.attack_recordings import EvidenceSettings
 from appliance.service.lamps import LightSettings
 from appliance.sources.camera_settings import CameraSettings
+from appliance.wire.network import Address
 
 
 class WorkerSettings(Struct, frozen=True, forbid_unknown_fields=True):
     max_age_ms: Annotated[float, Meta(ge=1, le=10_000)] = 250
+    listen: str | None = None  # HOST:PORT, for stages on other machines
+
+    def __post_init__(self) -> None:
+        if self.listen is not None:
+            Address.parse(self.listen)
 
 
 class MetricsSettings(Struct, frozen=True, forbid_unknown_fields=True):

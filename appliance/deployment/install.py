@@ -17,13 +17,17 @@ from appliance.service.health import unfitted
 from appliance.service.lamps import LightSettings
 
 _COMMAND = Path("/usr/local/bin/irispad")  # where the units look for it
+_NETWORK = "/etc/systemd/system/irispad-worker.service.d/network.conf"
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # from the units, by their hardening
 
 
-def install(root: Path, model: Model | None, lamps: Mapping[str, LightSettings]) -> Iterator[str]:
+def install(
+    root: Path, model: Model | None, lamps: Mapping[str, LightSettings], listens: bool
+) -> Iterator[str]:
     """Yields a line for each thing done. Under any `root` but /, it only writes the files.
 
-    There, `model` becomes the active one. `lamps` are by the name of their camera.
+    There, `model` becomes the active one. `lamps` are by the name of their camera. Only a worker that
+    `listens` is given the network.
     """
     command, real = Path(sys.executable).with_name("irispad"), root.resolve() == Path("/")
     if model and real:
@@ -49,6 +53,11 @@ def install(root: Path, model: Model | None, lamps: Mapping[str, LightSettings])
         "/etc/tmpfiles.d/irispad.conf": source / "tmpfiles.conf",
         "/usr/local/share/irispad/gstreamer.conf": source / "gstreamer.conf",
     }
+    if listens:
+        ours[_NETWORK] = source / "network.conf"
+    elif (network := root / _NETWORK.lstrip("/")).exists():
+        network.unlink()
+        yield f"removed {network}"
     on_jetson = any((top / "etc/nv_tegra_release").exists() for top in (root, Path("/")))
     example = "jetson.toml" if on_jetson else "example.toml"
     theirs = {

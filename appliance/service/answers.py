@@ -1,21 +1,26 @@
 """Answers the worker's requests: to check a frame, lift a lock, try the light or change the model."""
 
+import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
 import structlog
+from msgspec.structs import replace
 
 from appliance.core.files import text_of
-from appliance.core.limits import MAX_SOURCES
+from appliance.core.limits import MAX_NAME, MAX_SOURCES
 from appliance.detector import Detector
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model
 from appliance.service.health import Health, unfitted
 from appliance.service.inbox import Roster
+from appliance.service.outages import Outages
+from appliance.service.pairings import Stage
 from appliance.service.reporter import Reporter
 from appliance.service.systemd import Watchdog
-from appliance.wire.decision import Judged
+from appliance.wire.decision import Decision, Judged
 from appliance.wire.frame import REQUEST_RUN, Frame
 from appliance.wire.messages import (
     CheckRequest,
@@ -52,7 +57,8 @@ class Answers:
     ) -> None:
         self._detector, self._health, self._reporter = detector, health, reporter
         self._watchdog, self._starts_with, self._announce = watchdog, starts_with, announce
-        self._askers = Roster(self._forget_asker)
+        self._askers: dict[str | None, Roster] = defaultdict(lambda: Roster(self._forget_asker))  # by stage
+        self._outages = Outages(detector.door, time.monotonic())
         self._asked_at: dict[str, float] = {}
         self.checks = 0
 
@@ -63,10 +69,7 @@ class Answers:
             self._reporter.complain("malformed", detail=str(error))
             return Reply(id=None, error=str(error))
         if isinstance(request, CheckRequest):
-            try:
-                return self._check(request)
-            except IrispadError as error:  # the door can remember no more groups
-                return Reply(id=request.id, error=str(error))
+            return self._check(request, self._askers[None])
         if not time.monotonic() <= request.deadline:
             return Reply(id=request.id, error="the request came too late")
         if isinstance(request, LightRequest):
@@ -74,7 +77,31 @@ class Answers:
             return Reply(id=request.id)
         return self._unlock(request) if isinstance(request, UnlockRequest) else self._reload(request)
 
-    def _check(self, request: CheckRequest) -> Reply:
+    def reply_to_stage(self, stage: Stage, request: CheckRequest, max_age: float) -> Reply:
+        """A frame that could be accepted is `stale` after `max_age` seconds, whatever its deadline."""
+        source, group = (name and stage.prefix + name for name in (request.source, request.group))
+        if max(len(source or ""), len(group or "")) > MAX_NAME:
+            most = MAX_NAME - len(stage.prefix)
+            return Reply(id=request.id, error=f"this stage's names may have at most {most} characters")
+        deadline = min(request.deadline, request.sent_at + max_age if source else math.inf)
+        empty_view = self._detector.model.presentation.empty_view
+        self._outages.before_request(stage, request.paused, empty_view, time.monotonic())
+        own = replace(request, source=source, group=group, deadline=deadline)
+        reply = self._check(own, self._askers[stage.name])
+        self._outages.after_request(stage, now := time.monotonic())
+        if reply.decision and request.source:
+            reply = replace(
+                reply, decision=replace(reply.decision, source=request.source, group=request.group)
+            )
+        return replace(reply, sent_at=now)
+
+    def _check(self, request: CheckRequest, askers: Roster) -> Reply:
+        try:
+            return Reply(id=request.id, decision=self._decide(request, askers))
+        except IrispadError as error:  # there are too many sources or groups
+            return Reply(id=request.id, error=str(error))
+
+    def _decide(self, request: CheckRequest, askers: Roster) -> Decision:
         now, source = time.monotonic(), request.source
         frame = Frame.of(
             request.image,
@@ -91,15 +118,15 @@ class Answers:
             decision = self._detector.judge(frame, stale=True)
         elif source is None:
             decision = self._detector.judge_alone(frame, request.boundaries)
-        elif self._askers.admit(source, now):
+        elif askers.admit(source, now):
             self._asked_at[source] = request.sent_at
             self._health.saw(frame, now, requested=True)
             decision = self._detector.judge(frame, request.boundaries)
         else:
-            return Reply(id=request.id, error=f"requests may name at most {MAX_SOURCES} sources")
+            raise IrispadError(f"requests may name at most {MAX_SOURCES} sources")
         self.checks += 1
         self._announce(Judged(decision, frame))
-        return Reply(id=request.id, decision=decision)
+        return decision
 
     def _unlock(self, request: UnlockRequest) -> Reply:
         if lifted := self._detector.unlock(request.group):
@@ -122,4 +149,4 @@ class Answers:
 
     def _forget_asker(self, source: str) -> None:
         self._health.forget(source, requested=True)
-        del self._asked_at[source]
+        self._asked_at.pop(source, None)

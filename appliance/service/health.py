@@ -17,6 +17,7 @@ _RELAPSE = 1.5  # seconds: a frozen camera sends for a moment each time that it 
 class _Source:
     live: bool = True
     camera: str | None = None
+    group: str | None = None
     size: tuple[int, int] | None = None
     heard_at: float = 0.0
     arrivals: deque[float] = field(default_factory=lambda: deque(maxlen=30))
@@ -30,14 +31,14 @@ class Health:
     def saw(self, frame: Frame, now: float, requested: bool = False) -> None:
         source = self._sources.setdefault((frame.source, requested), _Source())
         source.live, source.camera, source.size = frame.live, frame.camera, (frame.width, frame.height)
-        source.heard_at = now
+        source.heard_at, source.group = now, frame.group
         source.arrivals.append(now)
         if source.report and (source.report.fault is not Fault.FROZEN or frame.stream_time > _RELAPSE):
             source.report = None
 
     def heard(self, report: FaultReport, now: float) -> None:
         source = self._sources.setdefault((report.source, False), _Source())
-        source.heard_at, source.report = now, report
+        source.heard_at, source.report, source.group = now, report, report.group or source.group
 
     def forget(self, source: str, requested: bool = False) -> None:
         self._sources.pop((source, requested), None)
@@ -65,6 +66,7 @@ class Health:
                     silent_for=round(silent_for, 3),
                     fault=fault,
                     detail=detail,
+                    group=source.group,
                 )
             )
         return statuses

@@ -8,7 +8,6 @@ import zmq
 
 from appliance.core.files import try_lock
 from appliance.errors import IrispadError
-from appliance.service.results import Results
 from appliance.wire.sockets import Endpoint, RunDir, Socket, capacity_for, new_socket
 
 _FRAMES_QUEUED = 8
@@ -21,7 +20,7 @@ _FAREWELL_MS = 200  # for the last `undecided` to get out
 class Ports:
     run_dir: RunDir
     frames: Socket
-    results: Results
+    results: Socket
     requests: Socket
 
     def check_reachable(self) -> None:
@@ -54,9 +53,7 @@ def bound(run_dir: RunDir, pixels: int) -> Iterator[Ports]:
                 ) from error
             return socket
 
-        results = Results(
-            stack.enter_context(bind(zmq.XPUB, "results", capacity_for(pixels, _RESULTS_QUEUED)))
-        )
+        results = stack.enter_context(bind(zmq.XPUB, "results", capacity_for(pixels, _RESULTS_QUEUED)))
         requests = stack.enter_context(bind(zmq.ROUTER, "requests", _REQUESTS_QUEUED))
         frames = stack.enter_context(bind(zmq.SUB, "frames", _FRAMES_QUEUED))
         frames.subscribe(b"")

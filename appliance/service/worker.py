@@ -1,4 +1,4 @@
-"""The worker: one Detector behind three sockets."""
+"""The worker: one Detector behind three local sockets and, if it is asked for, the network."""
 
 import time
 from collections.abc import Callable
@@ -14,10 +14,13 @@ from appliance.errors import IrispadError
 from appliance.service.answers import Answers
 from appliance.service.health import Health
 from appliance.service.inbox import Inbox
+from appliance.service.pairings import Stage
 from appliance.service.ports import Ports
 from appliance.service.process import Stop
 from appliance.service.reporter import Reporter
+from appliance.service.results import Results
 from appliance.service.scheduler import Scheduler
+from appliance.service.stages import Stages
 from appliance.service.state_store import StateStore
 from appliance.service.systemd import Watchdog
 from appliance.wire.decision import Decision, Judged
@@ -32,7 +35,7 @@ from appliance.wire.messages import (
 )
 from appliance.wire.sockets import EVENT, STATUS
 
-_REQUESTS: Final = None  # in the scheduler they are one source, with no name
+_REQUESTS: Final = None  # in the scheduler, local requests are one source, and so is each remote stage
 _DRAINED_AT_ONCE = 256  # so that a flood cannot keep the worker from judging
 _STATUS_EVERY = 0.2
 _QUEUES_OVERFLOW_AFTER = 0.2  # seconds of being busy
@@ -50,15 +53,17 @@ class Worker:
         store: StateStore,
         starts_with: Callable[[], Path],
         max_age: float,
+        stages: Stages | None = None,
     ) -> None:
         self._detector, self._ports, self._reporter = detector, ports, reporter
         self._starts_with, self._max_age = starts_with, max_age
         self._store, self._health, self._watchdog = store, Health(), Watchdog()
+        self._stages, self._results = stages, Results(ports.results, stages)
         self._inbox = Inbox(self._health.forget)
         self._answers = Answers(
             detector, self._health, reporter, self._watchdog, starts_with, partial(self._announce, asked=True)
         )
-        self._scheduler: Scheduler[str | None] = Scheduler()
+        self._scheduler: Scheduler[str | Stage | None] = Scheduler()
         self._events: list[Event] = []
         detector.on_event = self._events.append
         self._decided = 0
@@ -67,15 +72,16 @@ class Worker:
     def run(self, stop: Stop) -> None:
         """Until `stop`, or until the GPU fails."""
         poller = zmq.Poller()
-        poller.register(self._ports.frames, zmq.POLLIN)
-        poller.register(self._ports.requests, zmq.POLLIN)
+        remote = self._stages.network.sockets if self._stages else ()
+        for socket in (self._ports.frames, self._ports.requests, *remote):
+            poller.register(socket, zmq.POLLIN)
         self._reporter.judging("ready", self._detector, sockets=text_of(self._ports.run_dir.path))
         next_status = 0.0
         while not (stop.asked or self._detector.analyser.failure):
             if time.monotonic() >= next_status:
                 next_status = time.monotonic() + _STATUS_EVERY
                 self._beat()
-            poller.poll(0 if self._inbox else int(1000 * _STATUS_EVERY / 2))
+            poller.poll(0 if self._waiting else int(1000 * _STATUS_EVERY / 2))
             self._drain()
             self._serve_one()
         self._detector.door.end_presentations()
@@ -84,9 +90,13 @@ class Worker:
         if self._detector.analyser.failure:
             raise self._detector.analyser.failure
 
+    @property
+    def _waiting(self) -> list[str | Stage]:
+        return [*self._inbox.waiting, *(self._stages.waiting if self._stages else ())]
+
     def _serve_one(self) -> None:
         """One at a time: preparing a frame during another's inference adds more latency than throughput."""
-        waiting = [*self._inbox.waiting, *[_REQUESTS] * bool(self._ports.requests.poll(0))]
+        waiting = [*self._waiting, *[_REQUESTS] * bool(self._ports.requests.poll(0))]
         if not waiting:
             return
         source = self._scheduler.next_of(waiting, start := time.monotonic())
@@ -96,8 +106,14 @@ class Worker:
             self._listen()
             decision = (reply := self._answers.reply_to(parts[-1])).decision
             self._ports.requests.send_multipart([peer, *delimiter, encode(reply)])
-        else:
+        elif isinstance(source, str):
             decision = self._decide(self._inbox.take(source))
+        else:
+            assert self._stages
+            remote, request = self._stages.next_check(source)
+            self._listen()
+            decision = (reply := self._answers.reply_to_stage(source, request, self._max_age)).decision
+            self._stages.reply(remote, reply)
         self._scheduler.charge(source, start, time.monotonic(), bool(decision and decision.score is not None))
 
     def _beat(self) -> None:
@@ -105,8 +121,10 @@ class Worker:
         self._listen()
         self._detector.door.idle(time.monotonic())
         self._report_events()
+        if self._stages:
+            self._stages.beat(time.monotonic())
         self._reporter.beat(status := self._status())  # first, so that the metrics never lag the status
-        self._ports.results.publish(STATUS, status)
+        self._results.publish(STATUS, status)
 
     def _listen(self) -> None:
         """A long time since the last call was downtime: a hang, a reload or a stop signal."""
@@ -116,6 +134,8 @@ class Worker:
     def _drain(self) -> None:
         self._listen()
         self._watchdog.feed()
+        if self._stages:
+            self._stages.take_in()
         self._take_in()
         # A full queue drops the newest frames, so after a long spell the fresh ones are yet to come.
         if self._inbox and time.monotonic() - self._drained_at > _QUEUES_OVERFLOW_AFTER:
@@ -156,7 +176,7 @@ class Worker:
 
     def _announce(self, judged: Judged, asked: bool) -> None:
         self._report_events()
-        self._ports.results.publish_judged(judged, asked)
+        self._results.publish_judged(judged, asked)
         self._reporter.decided(judged)
 
     def _report_events(self) -> None:
@@ -165,7 +185,7 @@ class Worker:
         self._store.save()
         for event in self._events:
             self._reporter.happened(event)
-            self._ports.results.publish(EVENT, event)
+            self._results.publish(EVENT, event)
         self._events.clear()
 
     def _status(self) -> Status:
@@ -188,4 +208,6 @@ class Worker:
             has_baseline=bool(self._reporter.drift.site),
             drift=self._reporter.drift.statuses(now),
             troubles=[text_of(each) for each in (self._store.trouble, self._reporter.trouble) if each],
+            listens_on=str(self._stages.network.address) if self._stages else None,
+            stages=self._stages.statuses(now) if self._stages else [],
         )

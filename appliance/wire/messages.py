@@ -1,6 +1,6 @@
 """Requests, replies and the worker's status, and how every message becomes bytes."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,6 +14,8 @@ from appliance.wire.str_enum import StrEnum
 
 VERSION = 1
 
+ListenTopic = Literal["accepted", "decision", "status"]
+
 _Message = TypeVar("_Message", bound=Struct)
 
 
@@ -24,6 +26,7 @@ class CheckRequest(Pixels, frozen=True, kw_only=True, tag_field="kind", tag="che
     source: Name | None = None  # joins that source's presentation
     group: Name | None = None
     boundaries: Boundaries | None = None
+    paused: Seconds = 0.0  # a remote stage's longest pause of its own since its last answer
 
 
 class ReloadRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="reload"):
@@ -52,6 +55,24 @@ class Reply(Struct, frozen=True, kw_only=True):
     model: str | None = None  # after a reload
     unlocked: list[str] | None = None
     error: str | None = None
+    sent_at: float | None = None  # to a remote stage, which learns the worker's clock from it
+
+
+class ListenRequest(Struct, frozen=True, kw_only=True, tag_field="kind", tag="listen"):
+    """A remote stage asks for its next delivery. With no topics, it gets an empty one at once."""
+
+    id: Count
+    topics: Annotated[list[ListenTopic], Meta(max_length=3)]
+    source: Name | None = None
+    group: Name | None = None
+
+
+class Delivery(Struct, frozen=True, kw_only=True):
+    """The first part of the answer. Pairs of a topic and a message follow it."""
+
+    id: int
+    asked_at: float  # when the worker read the request
+    sent_at: float
 
 
 class Fault(StrEnum):
@@ -68,6 +89,7 @@ class FaultReport(Struct, frozen=True, kw_only=True, tag_field="kind", tag="faul
     source: Name
     fault: Fault
     detail: Annotated[str, Meta(max_length=500)] = ""
+    group: Name | None = None
 
 
 class SourceStatus(Struct, frozen=True, kw_only=True):
@@ -81,6 +103,13 @@ class SourceStatus(Struct, frozen=True, kw_only=True):
     silent_for: float  # seconds since its last frame or report
     fault: Fault | None
     detail: str | None
+    group: str | None = None
+
+
+class StageStatus(Struct, frozen=True, kw_only=True):
+    stage: str
+    address: str | None  # None until it has connected
+    silent_for: float | None
 
 
 class LockStatus(Struct, frozen=True, kw_only=True):
@@ -127,6 +156,8 @@ class Status(Struct, frozen=True, kw_only=True):
     has_baseline: bool = False  # without one, drift cannot be seen
     drift: list[DriftStatus] = []
     troubles: list[str] = []  # what the worker cannot write
+    listens_on: str | None = None
+    stages: list[StageStatus] = []  # those that are paired, if it listens
 
 
 class _Tagged(Struct):

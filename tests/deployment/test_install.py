@@ -34,6 +34,16 @@ def test_installing_again_renews_the_units_and_keeps_the_settings(tmp_path):
     )
 
 
+def test_the_worker_is_given_the_network_only_while_its_settings_ask_for_it(tmp_path, cli):
+    drop_in = tmp_path / "etc/systemd/system/irispad-worker.service.d/network.conf"
+    given = []
+    for settings in ('[worker]\nlisten = "0.0.0.0:5577"', "", ""):
+        cli("install", "--root", tmp_path)
+        given.append(drop_in.exists())
+        (tmp_path / "etc/irispad/irispad.toml").write_text(settings)
+    assert given == [False, True, False]
+
+
 def test_an_image_gets_its_model_and_every_printed_path_is_real(tmp_path, model, cli):
     lines = cli("install", "--root", tmp_path, "--model", model.folder).splitlines()
     paths = [Path(line.split()[1]) for line in lines]
@@ -74,11 +84,16 @@ def units(tmp_path):
         (tmp_path / unit.name).write_text(unit.read_text().replace("/usr/local/bin/irispad", "/bin/true"))
     (tmp_path / "irispad-capture@piped.service.d").mkdir()
     shutil.copy(ROOT / "systemd/gstreamer.conf", tmp_path / "irispad-capture@piped.service.d")
+    shutil.copy(tmp_path / "irispad-worker.service", tmp_path / "listening.service")
+    (tmp_path / "listening.service.d").mkdir()
+    shutil.copy(ROOT / "systemd/network.conf", tmp_path / "listening.service.d")
     return tmp_path
 
 
 @needs_systemd
-@pytest.mark.parametrize("unit", [*UNITS, "irispad.target", "irispad-capture@piped.service"])
+@pytest.mark.parametrize(
+    "unit", [*UNITS, "irispad.target", "irispad-capture@piped.service", "listening.service"]
+)
 def test_systemd_finds_no_fault(units, unit):
     result = subprocess.run(
         ["systemd-analyze", "verify", "--recursive-errors=no", units / unit], capture_output=True, text=True

@@ -95,8 +95,8 @@ def test_a_restart_of_the_worker_gives_a_print_no_new_try(run_dir, model_dir):
 
 def test_a_flooding_camera_gets_no_more_turns_than_a_calm_one(rig, run_dir, model_dir, tmp_path):
     with Bench(tmp_path, model_dir, [LIVE]).feeding("flood", 1000), camera(run_dir):
-        decisions = Client(patience=PATIENCE).decisions()
-        calm = list(itertools.islice((each.sequence for each in decisions if each.source == "left"), 40))
+        decisions = Client(source="left", patience=PATIENCE).decisions()
+        calm = [each.sequence for each in itertools.islice(decisions, 40)]
     assert len(calm) > 0.5 * (calm[-1] - calm[0]) > 10
 
 

@@ -1,6 +1,10 @@
 """A real worker on real sockets. Threads play the cameras from memory, since a camera decodes no file."""
 
 import itertools
+import os
+import socket
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -25,7 +29,8 @@ from appliance.sources.source import Picture, Source
 from appliance.wire.events import Event
 from appliance.wire.messages import Status
 from appliance.wire.sockets import RunDir
-from tools.benchmarks.in_process import FPS, timed
+from tools.benchmarks.in_process import FPS
+from tools.benchmarks.timing import Times
 
 
 class Feed(NamedTuple):
@@ -60,9 +65,32 @@ def through_the_worker(images: Sequence[Image], model: Path) -> None:
         _stream(title, watched, others, len(images), model)
 
 
-def round_trips(images: Sequence[Image], model: Path) -> list[float]:
-    with running_worker(model) as worker, Client(worker.run_dir.path) as client:
-        return [taken for taken, _ in timed(lambda image, _: client.check(image, source="left"), images)]
+def round_trips(images: Sequence[Image], model: Path) -> Times:
+    """A local client and one over TCP take turns, frame by frame, at the same worker."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        environment = os.environ | dict.fromkeys(("IRISPAD_RUN_DIR", "IRISPAD_STATE_DIR"), str(folder))
+        irispad, quietly = [sys.executable, "-m", "appliance"], subprocess.DEVNULL
+        pair = [*irispad, "pair", "benchmark", f"--address={address}", f"--out={folder / 'key'}"]
+        subprocess.run(pair, env=environment, stdout=quietly, check=True)
+        serve = [*irispad, "worker", f"--model={model}", f"--listen={address}"]
+        stack.callback(
+            stack.enter_context(subprocess.Popen(serve, env=environment, stderr=quietly)).terminate
+        )
+        Client(folder, patience=60).status()
+        clients = {
+            "Client.check": stack.enter_context(Client(folder)),
+            "Client.check, over TCP with CURVE": stack.enter_context(Client(key=folder / "key")),
+        }
+        times: Times = {name: [] for name in clients}
+        for number, image in enumerate(images):
+            for name in list(clients)[:: 1 if number % 2 else -1]:
+                start = time.perf_counter()
+                if clients[name].check(image, source="left").score is not None:
+                    times[name].append(1000 * (time.perf_counter() - start))
+        return times
 
 
 @contextmanager

@@ -28,9 +28,11 @@ def install(
     ] = None,
 ) -> None:
     """Install the systemd units, the service's user and example settings. It needs root."""
-    cameras = sorted((root / SYSTEM_SETTINGS.with_name("cameras").relative_to("/")).glob("*.toml"))
+    settings = root / SYSTEM_SETTINGS.relative_to("/")
+    listens = settings.exists() and read_settings(settings).worker.listen is not None
+    cameras = sorted(settings.with_name("cameras").glob("*.toml"))
     lamps = {path.stem: lamp for path in cameras if (lamp := read_settings(path).light).device}
-    for line in deployment.install(root, load_model(model) if model else None, lamps):
+    for line in deployment.install(root, load_model(model) if model else None, lamps, listens):
         out.print(plain(line))
     if root == Path("/"):
         out.print(_NEXT)

@@ -1,19 +1,23 @@
-"""The recognition stage's side. It needs numpy, pyzmq and msgspec, and nothing else."""
+"""What a recognition stage asks of the worker, and the checks that are made before it may act."""
 
 import itertools
+import math
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import zmq
 from msgspec.structs import replace
 
+from appliance.client.doors import DoorChoice
+from appliance.client.link import Feed, Link, Result
+from appliance.client.local import LocalLink
+from appliance.client.remote import RemoteLink
 from appliance.core.arrays import Array, Image
-from appliance.errors import IrispadError, WorkerUnavailableError
+from appliance.errors import IrispadError
 from appliance.inputs import BoundariesLike, ImageLike, as_boundaries, as_image, check_source
-from appliance.wire.decision import Decision, Judged
+from appliance.wire.decision import LIGHT_OBEYED_FOR, Decision, Judged, Reason, Verdict
 from appliance.wire.geometry import Boundaries
 from appliance.wire.messages import (
     CheckRequest,
@@ -23,23 +27,12 @@ from appliance.wire.messages import (
     Request,
     Status,
     UnlockRequest,
-    decode,
-    encode,
 )
+from appliance.wire.network import KeyFile
 from appliance.wire.prompt import PROMPTS, PromptCode
-from appliance.wire.sockets import (
-    ACCEPTED,
-    DECISION,
-    STATUS,
-    RunDir,
-    Socket,
-    Subscription,
-    milliseconds,
-    new_socket,
-)
+from appliance.wire.sockets import ACCEPTED, DECISION, STATUS, RunDir
 
-_EYES_QUEUED = 8
-_DECISIONS_QUEUED = 1000
+_RECONNECT_AFTER = 1.0  # seconds of silence from another machine; the worker speaks five times a second
 
 
 @dataclass(frozen=True)
@@ -59,6 +52,9 @@ class Eye:
 class Client:
     """Iterate over it for accepted eyes. Use each client on one thread.
 
+    `key` is a file from `irispad pair`, for a worker on another machine. `source` and `group` choose the door
+    whose eyes and decisions it gets. Without them a second door is an error, unless it is for `any_door`.
+
     `allow_replay` lets through eyes from files and the simulator. An eye older than `max_age` seconds is
     never yielded. After `patience` seconds without a word from the worker, iterating raises
     `WorkerUnavailableError`; a quicker restart goes unnoticed.
@@ -68,14 +64,25 @@ class Client:
         self,
         run_dir: Path | str | None = None,
         *,
+        key: Path | str | None = None,
+        source: str | None = None,
+        group: str | None = None,
+        any_door: bool = False,
         allow_replay: bool = False,
         max_age: float = 0.25,
         patience: float = 5.0,
     ) -> None:
-        self._run_dir = RunDir.find(run_dir)
+        self._door = DoorChoice(source, group, any_door, allow_replay)
         self._allow_replay, self._max_age, self._patience = allow_replay, max_age, patience
-        self._requests: Socket | None = None
-        self._ids = itertools.count()
+        self._is_remote, self._ids = key is not None, itertools.count()
+        self._link: Link
+        if key is None:
+            self._link = LocalLink(RunDir.find(run_dir))
+        elif run_dir is None:
+            reconnect_after = max(_RECONNECT_AFTER, min(max_age, patience / 2))
+            self._link = RemoteLink(KeyFile.read(key), source, group, reconnect_after)
+        else:
+            raise IrispadError("`run_dir` and `key` lead to different workers", "Give one of them")
 
     def __enter__(self) -> "Client":
         return self
@@ -84,34 +91,38 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        if self._requests:
-            self._requests.close()
-            self._requests = None
+        self._link.close()
 
     def __iter__(self) -> Iterator[Eye]:
-        """The newest accepted eye of each source, in turn."""
-        newest: dict[str, Judged] = {}
-        with closing(Subscription(self._run_dir, ACCEPTED, STATUS, capacity=_EYES_QUEUED)) as results:
+        """The newest accepted eye of each of the door's sources, in turn."""
+        with closing(self._link.feed(ACCEPTED)) as feed:
             while True:
-                message = results.receive(0) if newest else self._next(results)
-                if message is None:
-                    judged = newest.pop(next(iter(newest)))
-                    if self._may_act_on(judged.decision) and judged.decision.boundaries:
-                        yield Eye(judged.frame.image, judged.decision.boundaries, judged.decision)
-                elif message[0] == ACCEPTED:
-                    judged = decode(message[1], Judged)
-                    newest[judged.decision.source] = judged
+                if isinstance(judged := self._next(feed, self._patience), Judged):
+                    decision = judged.decision
+                    if self._door.admits(decision) and self._may_act_on(decision) and decision.boundaries:
+                        yield Eye(judged.frame.image, decision.boundaries, decision)
 
     def decisions(self) -> Iterator[Decision]:
-        """Every streamed decision, in order. `accepted` is withdrawn where no eye would be yielded."""
-        with closing(Subscription(self._run_dir, DECISION, STATUS, capacity=_DECISIONS_QUEUED)) as results:
-            while True:
-                topic, data = self._next(results)
-                if topic == DECISION:
-                    decision = decode(data, Decision)
-                    if decision.accepted and not self._may_act_on(decision):
-                        decision = replace(decision, accepted=False, prompt=PROMPTS[PromptCode.HOLD_STILL])
-                    yield decision
+        """Every streamed decision of the door, in order, less what is too old to obey.
+
+        If no decision follows one that has the light on, a `stale` copy of it switches the light off.
+        """
+        lit: dict[str, Decision] = {}  # by door
+        with closing(self._link.feed(DECISION)) as feed:
+            try:
+                while True:
+                    left, door = min(((_light_left(lit[each]), each) for each in lit), default=(math.inf, ""))
+                    decision = self._next(feed, min(left, self._patience))
+                    if isinstance(decision, Decision) and self._door.admits(decision):
+                        lit[decision.door] = decision = self._checked(decision)
+                        if not decision.light:
+                            del lit[decision.door]
+                        yield decision
+                    elif door and _light_left(lit[door]) <= 0:
+                        yield _dark(lit.pop(door))
+            except IrispadError:
+                yield from map(_dark, lit.values())
+                raise
 
     def check(
         self,
@@ -141,12 +152,14 @@ class Client:
         reply = self._reply_to(request, timeout)
         if reply.decision is None:
             raise IrispadError(f"the worker refused the request: {reply.error}")
-        return reply.decision
+        return self._checked(reply.decision) if self._is_remote else reply.decision
 
     def status(self) -> Status:
         """The worker's next heartbeat: its model, its counts, and each camera's health."""
-        with closing(Subscription(self._run_dir, STATUS, capacity=1)) as results:
-            return decode(self._next(results)[1], Status)
+        with closing(self._link.feed(STATUS)) as feed:
+            if isinstance(status := feed.receive(self._patience), Status):
+                return status
+        raise self._link.silence(self._patience)
 
     def reload(self, model_dir: Path | None = None, *, timeout: float = 120.0) -> str:
         """Has the worker take up a model, or read its own again. Returns the id of the one now judging."""
@@ -176,39 +189,46 @@ class Client:
     def _reply_to(self, request: Request, timeout: float) -> Reply:
         reply = None
         try:
-            reply = self._ask(request)
+            reply = self._link.ask(request)
         finally:
             if reply is None:
                 self.close()  # a late answer must find nobody
         if reply is None:
-            raise self._silence(timeout)
+            raise self._link.silence(timeout)
         return reply if reply.id == request.id else Reply(id=None, error=reply.error)
 
-    def _ask(self, request: Request) -> Reply | None:
-        if self._requests is None:
-            self._requests = new_socket(zmq.DEALER, capacity=1)
-            self._requests.immediate = 1  # nothing queues up for a worker that is away
-            self._requests.connect(self._run_dir.address("requests"))
-        try:
-            self._requests.sndtimeo = milliseconds(request.deadline - time.monotonic())
-            self._requests.send(encode(request))
-            self._requests.rcvtimeo = milliseconds(request.deadline - time.monotonic())
-            data = self._requests.recv()
-        except zmq.Again:
-            return None
-        return decode(data, Reply) if time.monotonic() <= request.deadline else None
+    def _next(self, feed: Feed, timeout: float) -> Result | None:
+        if isinstance(result := feed.receive(timeout), Status):
+            self._door.hear(result)
+        elif result is None and timeout >= self._patience:
+            raise self._link.silence(self._patience)
+        return result
+
+    def _is_fresh(self, decision: Decision) -> bool:
+        return decision.sent_at is not None and 0 <= time.monotonic() - decision.sent_at <= self._max_age
 
     def _may_act_on(self, decision: Decision) -> bool:
-        fresh = decision.sent_at is not None and 0 <= time.monotonic() - decision.sent_at <= self._max_age
-        return decision.accepted and fresh and (decision.live or self._allow_replay)
+        return decision.accepted and self._is_fresh(decision) and (decision.live or self._allow_replay)
 
-    def _next(self, results: Subscription) -> tuple[bytes, bytes]:
-        if message := results.receive(self._patience):
-            return message
-        raise self._silence(self._patience)
+    def _checked(self, decision: Decision) -> Decision:
+        if decision.accepted and not self._may_act_on(decision):
+            decision = replace(decision, accepted=False, prompt=PROMPTS[PromptCode.HOLD_STILL])
+        if decision.light and not (self._is_fresh(decision) and _light_left(decision) > 0):
+            decision = replace(decision, light=False)
+        return decision
 
-    def _silence(self, seconds: float) -> WorkerUnavailableError:
-        return WorkerUnavailableError(
-            f"no answer from the worker at {self._run_dir.path} in {seconds:g} s",
-            "Check that `irispad worker` is running",
-        )
+
+def _light_left(decision: Decision) -> float:
+    return (decision.sent_at or 0.0) + LIGHT_OBEYED_FOR - time.monotonic()
+
+
+def _dark(lit: Decision) -> Decision:
+    return replace(
+        lit,
+        light=False,
+        accepted=False,
+        verdict=Verdict.UNDECIDED,
+        reason=Reason.STALE,
+        score=None,
+        prompt=lit.prompt or PROMPTS[PromptCode.HOLD_STILL],
+    )
