@@ -54,18 +54,19 @@ def test_a_client_keeps_to_one_door(rig, run_dir):
                 next(stream)
 
 
-def test_an_old_decision_or_silence_does_not_leave_the_light_on(run_dir):
+def test_no_old_decision_replay_or_silence_leaves_the_light_on(run_dir):
     def publish(_):
         if results.poll(10) and results.recv() == b"\1" + DECISION:
-            for age in (1, 0):
-                results.send_multipart([DECISION, encode(replace(lit, sent_at=time.monotonic() - age))])
+            for age, live in ((1, True), (0, False), (0, True)):
+                sent = replace(lit, sent_at=time.monotonic() - age, live=live)
+                results.send_multipart([DECISION, encode(sent)])
 
     lit = Decision(source="left", sequence=0, verdict=Verdict.BONA_FIDE, model="", live=True, light=True)
     with new_socket(zmq.XPUB, 100) as results:
         results.bind(run_dir.address("results"))
         with repeating(publish):
-            given = list(itertools.islice(Client(source="left", max_age=0.4).decisions(), 3))
-    assert [(each.light, each.reason) for each in given] == [(False, None), (True, None), (False, "stale")]
+            given = list(itertools.islice(Client(source="left", max_age=0.4).decisions(), 4))
+    assert ([each.light for each in given], given[-1].reason) == ([False, False, True, False], "stale")
 
 
 def test_a_slow_consumer_gets_nothing_stale(rig, run_dir):

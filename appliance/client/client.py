@@ -98,14 +98,15 @@ class Client:
         with closing(self._link.feed(ACCEPTED)) as feed:
             while True:
                 if isinstance(judged := self._next(feed, self._patience), Judged):
-                    decision = judged.decision
-                    if self._door.admits(decision) and self._may_act_on(decision) and decision.boundaries:
+                    decision = self._checked(judged.decision)
+                    if self._door.admits(decision) and decision.accepted and decision.boundaries:
                         yield Eye(judged.frame.image, decision.boundaries, decision)
 
     def decisions(self) -> Iterator[Decision]:
-        """Every streamed decision of the door, in order, less what is too old to obey.
+        """Every streamed decision of the door, in order.
 
-        If no decision follows one that has the light on, a `stale` copy of it switches the light off.
+        `accepted` and `light` are withdrawn from one that is too old, or an unwanted replay. If no decision
+        follows one that has the light on, a `stale` copy of it switches the light off.
         """
         lit: dict[str, Decision] = {}  # by door
         with closing(self._link.feed(DECISION)) as feed:
@@ -204,16 +205,15 @@ class Client:
             raise self._link.silence(self._patience)
         return result
 
-    def _is_fresh(self, decision: Decision) -> bool:
-        return decision.sent_at is not None and 0 <= time.monotonic() - decision.sent_at <= self._max_age
-
     def _may_act_on(self, decision: Decision) -> bool:
-        return decision.accepted and self._is_fresh(decision) and (decision.live or self._allow_replay)
+        fresh = decision.sent_at is not None and 0 <= time.monotonic() - decision.sent_at <= self._max_age
+        return fresh and (decision.live or self._allow_replay)
 
     def _checked(self, decision: Decision) -> Decision:
-        if decision.accepted and not self._may_act_on(decision):
+        may_act = self._may_act_on(decision)
+        if decision.accepted and not may_act:
             decision = replace(decision, accepted=False, prompt=PROMPTS[PromptCode.HOLD_STILL])
-        if decision.light and not (self._is_fresh(decision) and _light_left(decision) > 0):
+        if decision.light and not (may_act and _light_left(decision) > 0):
             decision = replace(decision, light=False)
         return decision
 

@@ -334,7 +334,8 @@ irispad_result irispad_next_prompt(irispad_client *client, irispad_prompt *promp
         get_text(decision, "source", last->source);
         get_text(get(decision, "prompt"), "code", last->code);
         get_text(get(decision, "prompt"), "text", last->text);
-        last->light = get_flag(decision, "light") && is_fresh(client, age) && age < LIGHT_OBEYED_FOR;
+        last->light = get_flag(decision, "light") && is_wanted(client, decision) && is_fresh(client, age) &&
+                      age < LIGHT_OBEYED_FOR;
         client->light_until = now() - age + LIGHT_OBEYED_FOR;
     } else if (result != IRISPAD_NOTHING) {
         last->light = false;
