@@ -15,6 +15,7 @@ from appliance.model.model import Model
 from appliance.runtime.choice import RuntimeSettings
 from appliance.service.health import unfitted
 from appliance.service.lamps import check_lamp
+from appliance.service.pairings import Pairings
 from appliance.service.pipeline import listening
 from appliance.wire.decision import Decision, Reason
 from appliance.wire.events import Cause, advice_for
@@ -162,6 +163,27 @@ def locks(status: Status) -> str:
             f"repeated attacks have locked {left}", "See the log, then wait or run `irispad unlock`"
         )
     return "nothing is locked"
+
+
+def stages(status: Status) -> str:
+    """The recognition stages on other machines."""
+    if status.listens_on is None:
+        if paired := [stage.name for stage in Pairings.find().stages()]:
+            raise IrispadError(
+                f"the worker does not listen, so it cannot serve {', '.join(paired)}",
+                "Start it with --listen or with `listen` under [worker], or run `irispad unpair`",
+            )
+        return "none is paired, and the worker does not listen on the network"
+    if not status.stages:
+        raise IrispadError(
+            f"the worker listens on {status.listens_on}, but none is paired", "Run `irispad pair`"
+        )
+    return f"the worker listens on {status.listens_on}: " + ", ".join(
+        f"{each.stage} has not connected"
+        if each.silent_for is None
+        else f"{each.stage} was heard from {each.address} {each.silent_for:.0f} s ago"
+        for each in status.stages
+    )
 
 
 def storage(status: Status) -> str:

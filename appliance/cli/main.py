@@ -23,7 +23,7 @@ from appliance.service.systemd import notify
 _COMMANDS = (
     *("demo", "run", "check", "commission", "train", "evaluate", "score", "features", "simulate"),
     *("cameras", "capture", "worker", "watch", "record", "console", "activate", "reload", "unlock"),
-    *("install", "doctor", "report", "build-engine", "prepare-engine"),
+    *("pair", "unpair", "install", "doctor", "report", "build-engine", "prepare-engine"),
 )
 
 

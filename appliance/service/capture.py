@@ -35,7 +35,12 @@ def _connected(run_dir: RunDir) -> Iterator[Socket]:
 
 
 def keep_capturing(
-    open_source: Callable[[], Source], names: Sequence[str], run_dir: RunDir, stop: Stop, wait: bool = False
+    open_source: Callable[[], Source],
+    names: Sequence[str],
+    run_dir: RunDir,
+    stop: Stop,
+    wait: bool = False,
+    group: str | None = None,
 ) -> None:
     """Reopens the camera after any fault. One that has never worked is an error, unless we are to `wait`."""
     watchdog, complaint = Watchdog(), None
@@ -62,9 +67,13 @@ def keep_capturing(
                     raise
                 fault = error.fault if isinstance(error, CameraFaultError) else Fault.UNUSABLE
                 for name in names:
-                    socket.send(
-                        encode(FaultReport(source=name[:MAX_NAME], fault=fault, detail=str(error)[:500]))
+                    report = FaultReport(
+                        source=name[:MAX_NAME],
+                        fault=fault,
+                        detail=str(error)[:500],
+                        group=group and group[:MAX_NAME],
                     )
+                    socket.send(encode(report))
                 if complaint != str(error):
                     complaint = str(error)
                     log.warning("camera fault", sources=names, fault=fault, detail=complaint)

@@ -11,14 +11,13 @@ from appliance.decision.light import LONGEST_PULSE, Light, Pulses
 from appliance.errors import IrispadError
 from appliance.service.lamps import LightSettings, Switch, open_lamp
 from appliance.service.process import Stop, in_background
-from appliance.wire.decision import Decision
+from appliance.wire.decision import LIGHT_OBEYED_FOR, Decision
 from appliance.wire.messages import decode
 from appliance.wire.sockets import DECISION, RunDir, Subscription
 
 log = structlog.get_logger()
 
 # In seconds.
-_OBEYED_FOR = 0.4  # from when its frame was sent; after that the worker counts as silent
 _LOOK_EVERY = 0.05
 _REOPEN_EVERY = 5.0
 
@@ -33,7 +32,7 @@ class SafeLight:
         self._light, self._asked_until, self._has_pulsed = Light(Random()), -math.inf, False
 
     def hear(self, decision: Decision) -> None:
-        self._asked_until = (decision.sent_at or 0) + _OBEYED_FOR if decision.light else -math.inf
+        self._asked_until = (decision.sent_at or 0) + LIGHT_OBEYED_FOR if decision.light else -math.inf
         if not decision.light:
             self._has_pulsed = False
             self._light.start_over()
@@ -77,7 +76,7 @@ class LightFollower:
                 if message := decisions.receive(_LOOK_EVERY):
                     with suppress(IrispadError):  # a worker of another version is as good as none
                         decision = decode(message[1], Decision)
-                        if (decision.group or decision.source, decision.live) == (self.group, self.live):
+                        if (decision.door, decision.live) == (self.group, self.live):
                             light.hear(decision)
 
     def _set(self, is_on: bool) -> None:

@@ -12,6 +12,8 @@ from appliance.wire.str_enum import StrEnum
 
 Eye = Literal["left", "right"]
 
+LIGHT_OBEYED_FOR = 0.4  # seconds from when a frame was sent; after that the worker counts as silent
+
 
 class Verdict(StrEnum):
     BONA_FIDE = "bona_fide"
@@ -145,6 +147,15 @@ class Decision(Struct, frozen=True, kw_only=True):
     path: str | None = None
     eye: Eye | None = None  # as an ISO record labels it
     detail: str | None = None  # the cause, for `unreadable`, `error` and an impossible time
+
+    @property
+    def door(self) -> str:
+        """Its group, or its source if that has none."""
+        return self.group or self.source
+
+    def is_of(self, source: str | None, group: str | None) -> bool:
+        """None stands for any."""
+        return source in (None, self.source) and group in (None, self.door)
 
     @property
     def boundaries(self) -> Boundaries | None:

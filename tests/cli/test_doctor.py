@@ -31,7 +31,7 @@ def test_it_notices_that_the_worker_does_not_keep_up(rig, findings):
 def test_a_fault_that_stops_many_checks_is_printed_once(cli, run_dir):
     run_dir.path.chmod(0o777)
     printed = cli("doctor", status=1)
-    assert (printed.count("chmod o-rwx"), printed.count("until the fault under sockets is fixed")) == (1, 7)
+    assert (printed.count("chmod o-rwx"), printed.count("until the fault under sockets is fixed")) == (1, 8)
 
 
 def test_it_checks_every_lamp_and_mentions_the_challenge(

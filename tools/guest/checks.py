@@ -63,7 +63,7 @@ def flowing(name: str = "door") -> float:
     start = time.monotonic()
     while time.monotonic() - start < PATIENCE:
         with suppress(WorkerUnavailableError):
-            for decision in Client().decisions():
+            for decision in Client(source=name).decisions():
                 if decision.source == name and (decision.sent_at or 0) > start and decision.reason != "stale":
                     return time.monotonic() - start
                 assert time.monotonic() - start < PATIENCE, decision

@@ -64,4 +64,5 @@ def capture(
             run_dir,
             stop,
             wait,
+            called if camera.views else None,
         )

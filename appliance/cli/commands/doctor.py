@@ -61,6 +61,7 @@ def doctor(
         "light": lambda: diagnosis.light(settings),
         "views": of_worker(lambda _: suggest_views(chosen())),
         "locks": of_worker(diagnosis.locks),
+        "stages": of_worker(diagnosis.stages),
         "storage": of_worker(diagnosis.storage),
         "drift": of_worker(diagnosis.drift),
     }
