@@ -1,30 +1,60 @@
 import re
+import select
 import shlex
 import subprocess
+import sys
 
 import pytest
 import typer
 
 from appliance.cli.main import build_app
 from appliance.cli.settings import read_settings
-from tests.support import IRISPAD, ROOT
+from appliance.wire.decision import Reason
+from appliance.wire.events import Cause, Outcome
+from appliance.wire.messages import Fault
+from appliance.wire.prompt import PromptCode
+from tests.support import IRISPAD, ROOT, running
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def run_block(page, after, folder):
-    block = re.search(rf"{after}\s+```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
-    for line in block.splitlines():
-        command = line.replace("irispad", shlex.join(IRISPAD), 1)
-        result = subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True)
-        assert result.returncode == ("attack/" in line), result.stderr
+def block(page, after, language="sh"):
+    """The first block of code that follows these words."""
+    return re.search(rf"{after}.*?```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+
+def run_lines(lines, folder):
+    for line in lines:
+        command = [*IRISPAD, *shlex.split(line)[1:]]
+        result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
     return result.stdout
 
 
+def run_block(page, after, folder):
+    return run_lines(block(page, after).splitlines(), folder)
+
+
 @pytest.mark.slow
-def test_the_readmes_commands_that_need_no_camera_work(tmp_path):
-    assert "bona_fide" in run_block("README.md", "Without a camera:", tmp_path)
-    assert list((tmp_path / "overlays").iterdir())
+def test_the_readme_leads_from_a_video_to_a_matched_eye(tmp_path, run_dir):
+    run_block("README.md", "## From a video", tmp_path)
+    commission, worker, capture = block("README.md", "Fit a model").splitlines()
+    report = run_lines([commission], tmp_path)
+    assert "Not fit to use" in report
+    assert "would get in" in report
+
+    def in_background(line):
+        return running(*shlex.split(line.removesuffix("&"))[1:], cwd=tmp_path, stderr=subprocess.PIPE)
+
+    stage = [sys.executable, "-u", "-c", block("README.md", "your recognition stage:", "python")]
+    with in_background(worker), in_background(capture) as player:
+        assert any("playing" in line for line in player.stderr)
+        with subprocess.Popen(stage, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as matcher:
+            try:
+                assert select.select([matcher.stdout], [], [], 120)[0], "no eye reached the matcher"
+                assert matcher.stdout.readline().startswith("A live eye: (480, 640) Circle(")
+            finally:
+                matcher.kill()
 
 
 @pytest.mark.slow
@@ -57,3 +87,16 @@ def test_commands_flags_settings_and_links_exist(page, tmp_path):
 def test_the_map_of_the_papers_names_files_that_exist():
     for path in re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs/papers.md").read_text()):
         assert (ROOT / ("tests" if "test_" in path else "appliance") / path).exists()
+
+
+@pytest.mark.parametrize(
+    ("page", "names"),
+    [("troubleshooting", [*Outcome, *Cause, *Fault]), ("decisions", [*Reason]), ("door", [*PromptCode])],
+)
+def test_every_name_that_a_door_reports_is_explained(page, names):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    assert [name for name in names if f"`{name}`" not in text] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
