@@ -11,6 +11,7 @@ import structlog
 from appliance.model.folder import STARTER
 from appliance.simulation import clips
 from appliance.sources.opening import pictures_in
+from tools.benchmarks.arrival import arrivals
 from tools.benchmarks.commands import commands
 from tools.benchmarks.in_process import BASELINE, WHOLE_FRAME, bsif_scales, in_process
 from tools.benchmarks.listeners import listeners
@@ -18,7 +19,7 @@ from tools.benchmarks.service import round_trips, through_the_worker
 from tools.benchmarks.timing import show
 
 MOST_FRAMES = 300
-PARTS = ("bsif", "worker", "listeners", "commands")
+PARTS = ("bsif", "worker", "arrival", "listeners", "commands")
 
 
 def main() -> None:
@@ -42,6 +43,8 @@ def main() -> None:
     if "worker" in options.parts:
         show("By request", beside | round_trips(images, options.model))
         through_the_worker(images, options.model)
+    if "arrival" in options.parts:
+        arrivals()
     if "listeners" in options.parts:
         listeners(images, options.model)
     if "commands" in options.parts:
