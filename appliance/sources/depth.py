@@ -12,7 +12,9 @@ from appliance.errors import IrispadError
 
 _DEPTHS = (8, 10, 12, 16)
 _LOOK_AHEAD, _LONGEST_LOOK = 64, 1000  # pictures
-_WHITE = 15 / 16  # of full scale. The lamp's glint reaches it in nearly every picture of an eye.
+# The share of full scale that the lamp's glint reaches in nearly every picture of an eye. More is asked of
+# 12 bits, because a 16-bit picture with a twentieth of its exposure reaches four fifths of their range.
+_WHITE = {8: 3 / 4, 10: 3 / 4, 12: 7 / 8, 16: 1 / 4}
 
 
 def bits_in_use(grey: Array, least: int = 8) -> int:
@@ -32,7 +34,8 @@ def _least_depth(peak: int, least: int = 8) -> int:
 
 def _is_evident(peak: int) -> bool:
     """Whether only one depth is likely to give this brightest sample."""
-    return peak == 0 or peak >= 2**14 or peak >= _WHITE * 2 ** _least_depth(peak)
+    bits = _least_depth(peak)
+    return peak == 0 or peak >= _WHITE[bits] * 2**bits
 
 
 def to_8_bits(grey: Array, bits: int) -> Image:
@@ -63,7 +66,7 @@ class Depth:
             fewest = max(8, peak.bit_length() + peak.bit_length() % 2)
             raise IrispadError(
                 f"{path} has 16-bit samples that reach only {peak}, so it may be of {fewest} bits or dark",
-                "Give the camera's depth with `bits=N`, or as `bits` under [camera]",
+                "Give the camera's depth as `bits` under [camera] or, except in `train`, with --bits N",
             )
         return cls(_least_depth(peak))
 

@@ -17,7 +17,7 @@ from appliance.errors import IrispadError
 from appliance.sources.depth import Depth
 from appliance.sources.pixels import check_size, to_one_channel, upright
 from appliance.sources.source import Picture, Source, Unreadable
-from appliance.sources.video_damage import Lost, decoded, period_of
+from appliance.sources.video_damage import Lost, decoded, demuxed, period_of
 from appliance.wire.frame import SIMULATOR
 
 if TYPE_CHECKING:
@@ -46,7 +46,10 @@ def open_video(path: Path, bits: int | None = None, fps: float | None = None) ->
     fps = fps if stamped and rate_problem(stamped) else None
     warning = None
     if (rate := fps or stamped) and (problem := rate_problem(rate)):
-        warning = f"{text_of(path)} runs at {problem}. If it was filmed at another rate, give that with --fps"
+        warning = (
+            f"{text_of(path)} runs at {problem}. "
+            "If it was filmed at another rate, give that as `fps` under [camera], or to `run` with --fps"
+        )
 
     def greys() -> Iterator[Array]:
         return (each[0] for each in _frames(path) if not isinstance(each, Lost))
@@ -99,7 +102,7 @@ def _stamped_rate(container: "InputContainer", stream: "VideoStream") -> float |
 
     stamps = []
     with suppress(FFmpegError):  # decoding reports any damage
-        for packet in itertools.islice(container.demux(stream), _TIMED_PACKETS):
+        for packet in itertools.islice(demuxed(container, stream), _TIMED_PACKETS):
             stamps += [packet.pts] if packet.pts is not None else []
     steps = np.diff(np.unique(stamps)) * float(stream.time_base or 0)
     return 1 / float(np.median(steps)) if steps.any() else None

@@ -8,7 +8,11 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from appliance.core.arrays import Array
+from appliance.sources.containers import breaks_in_transport_stream, has_broken_fragment
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -17,8 +21,8 @@ if TYPE_CHECKING:
 _SLACK = 3  # frames by which a sound video may fall short of its stated length
 _NEAR = 16  # frames between a jump and the damage that caused it. A decoder may hold back that many.
 # In these formats, only the bytes between two packets show that FFmpeg skipped some. A sound file has fewer.
-_HEADER_BYTES = {"matroska": 512, "asf": 2048}
-_END_BYTES = {"asf": 8192, "matroska": 512, "mov": 1024}  # after the last packet, beside an index
+_HEADER_BYTES = {"matroska": 512, "asf": 2048, "flv": 1024, "mpeg": 8192}
+_END_BYTES = {"asf": 8192, "matroska": 512}  # after the last packet, beside an index
 _INDEX_BYTES = 64  # for each packet
 _STREAMS = ("mpegts", "mpeg")  # these flag a packet where two sound files were joined, too
 
@@ -34,10 +38,15 @@ def period_of(stream: "VideoStream") -> float:
     return 1 / rate if 0 < rate < 10_000 else 1 / 30
 
 
+def demuxed(container: "InputContainer", *streams: "VideoStream") -> Iterator["Packet[Any]"]:
+    with suppress(IndexError):  # PyAV raises it after the last packet, if a track appeared in mid-file
+        yield from container.demux(*streams)
+
+
 def decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame | Lost"]:
     """Each frame that the decoder has no complaint about, and one `Lost` for each stretch between them."""
     audit, period, tick = _PacketAudit(container, stream), period_of(stream), float(stream.time_base or 0)
-    failed, unplaced, last_time = 0, 0, None
+    failed, unplaced, last_time, has_lost = 0, 0, None, False
     jumps: deque[int] = deque(maxlen=_NEAR)  # frames that the timestamps skipped, before each recent frame
     for frame in _frames_or_failures(stream, audit):
         if frame is None:
@@ -46,6 +55,8 @@ def decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vid
             continue
         time = None if frame.pts is None or audit.format == "avi" else frame.pts * tick
         jumped = 0
+        if frame.pts in audit.joins:
+            last_time = None
         if last_time is not None and time is not None:
             jumps.append(max(round((time - last_time) / period) - 1, 0))
             if audit.is_near_damage:  # frames may then come out of order
@@ -54,10 +65,12 @@ def decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["Vid
         # A decoder that holds frames back reports a failure some frames before the jump that it causes.
         unplaced += failed
         if lost := failed + max(jumped - unplaced, 0):
+            has_lost = True
             yield Lost(lost)
         failed, unplaced, last_time = 0, max(unplaced - jumped, 0), time
+        audit.count_frame()
         yield frame
-    if failed or audit.ends_early():
+    if failed or audit.ends_early() or (audit.has_breaks and not has_lost):
         yield Lost(None)
 
 
@@ -87,6 +100,13 @@ class _PacketAudit:
         self.format = container.format.name.split(",")[0]
         self._count = self._end = self._padding = self._last_dts = self._frames = self._suspect_for = 0
         self._reached, self._finished = 0.0, False
+        self._last_start = 0  # of a packet of the video
+        self._breaks: Array | None = None
+        self.joins: set[int | None] = set()  # the key frames at which an appended stream may start
+
+    @property
+    def has_breaks(self) -> bool:
+        return self._breaks is not None and self._breaks.size > 0
 
     @property
     def is_near_damage(self) -> bool:
@@ -95,12 +115,16 @@ class _PacketAudit:
     def suspect(self) -> None:
         self._suspect_for = _NEAR
 
+    def count_frame(self) -> None:
+        """Packets are no measure of nearness: H.265's decoder drops them up to the next key frame."""
+        self._suspect_for -= 1
+
     def packets(self) -> Iterator["Packet[Any] | None"]:
         """Those of the video, then None, which makes a decoder give up the frames that it holds."""
         from av import FFmpegError
 
         with suppress(FFmpegError):
-            for packet in self._container.demux():
+            for packet in demuxed(self._container):
                 if packet.size:
                     self._note(packet)
                     if packet.stream is self._stream:
@@ -113,21 +137,33 @@ class _PacketAudit:
         if packet.pts is not None and packet.stream.type != "data":  # a timecode's one packet spans the file
             end = (packet.pts + (packet.duration or 0)) * (packet.time_base or 0)
             self._reached = max(self._reached, float(end))
+        follows_gap = self._skips_bytes(packet)
+        if follows_gap or packet.is_corrupt:
+            self.suspect()
         if packet.stream is self._stream:
+            step = ((packet.dts or 0) - self._last_dts) * (packet.time_base or 0) / period_of(self._stream)
+            if self.format in _STREAMS and packet.is_keyframe and round(step) != 1 and not follows_gap:
+                self.joins.add(packet.pts)
             self._last_dts = packet.dts or 0
             self._frames += 1
-            self._suspect_for -= 1
+
+    def _skips_bytes(self, packet: "Packet[Any]") -> bool:
+        """Whether FFmpeg stepped over damage to reach this packet."""
         position = self._end if packet.pos is None else packet.pos
-        if packet.is_corrupt:
-            self.suspect()
-        if self.format in _HEADER_BYTES:
+        skips = False
+        if self.format == "mpegts" and packet.stream is self._stream and packet.pos is not None:
+            if self._breaks is None:
+                self._breaks = breaks_in_transport_stream(Path(self._container.name), position)
+            before, now = self._breaks.searchsorted([self._last_start, position])
+            skips, self._last_start = bool(before < now), position
+        elif self.format in _HEADER_BYTES:
             position = max(position, self._end)  # packets that share a block all have the block's position
             skipped = position - self._end if self._end else 0
-            if skipped > _HEADER_BYTES[self.format] + 2 * self._padding:
-                self.suspect()
+            skips = skipped > _HEADER_BYTES[self.format] + 2 * self._padding
             if self.format == "asf":  # it pads each block to a fixed size
                 self._padding = max(self._padding, skipped)
         self._end = max(self._end, position + packet.size)
+        return skips
 
     def ends_early(self) -> bool:
         """A header's frame count says little: edit lists hide frames, and recorders drop them."""
@@ -135,18 +171,19 @@ class _PacketAudit:
         reached = self._reached + _SLACK * period_of(stream)
         unread = (container.size or 0) - self._end - _INDEX_BYTES * self._count
         has_unread_end = unread > _END_BYTES.get(self.format, 0)
+        is_short = reached < (container.duration or 0) / 1e6  # of its longest track
         match self.format:
             case _ if not self._finished:
                 return True
             case "avi":  # it counts dropped frames too, and numbers those that FFmpeg finds without a gap
                 step = max(self._last_dts / max(self._frames - 1, 1), 1)
                 return self._last_dts + 2 * step < stream.frames
-            case "mov" if not stream.frames and has_unread_end:  # fragmented, so it states no length
+            case "mov" if has_broken_fragment(Path(container.name)):
                 return True
             case "mov":
                 return reached < (stream.duration or 0) * (stream.time_base or 0)
-            case "matroska" if container.duration:  # of its longest track
-                return reached < container.duration / 1e6
+            case "matroska" | "flv" if container.duration:
+                return is_short
             case "matroska" | "asf":
-                return has_unread_end
+                return has_unread_end or (is_short and unread > 0)
         return False

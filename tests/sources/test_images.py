@@ -111,9 +111,15 @@ def test_a_picture_that_may_be_dark_or_of_fewer_bits_is_refused_until_its_depth_
 ):
     deep = (eye().close_up().image * float(factor)).astype(np.uint16)
     path = write_image(tmp_path / "eye.png", deep)
-    with pytest.raises(IrispadError, match=f"may be of {bits} bits or dark.*`bits=N`"):
+    with pytest.raises(IrispadError, match=f"may be of {bits} bits or dark.*--bits N"):
         read_image(path)
     assert np.array_equal(read_image(path, 16), deep >> 8)
+
+
+@pytest.mark.parametrize(("bits", "peak"), [(10, 959), (10, 780), (12, 3839), (12, 3600)])
+def test_a_glint_may_stay_below_full_scale(tmp_path, bits, peak):
+    deep = (eye().close_up().image * (peak / 255)).astype(np.uint16)
+    assert np.array_equal(read_image(write_image(tmp_path / "eye.png", deep)), deep >> (bits - 8))
 
 
 def ten_bits(grey):

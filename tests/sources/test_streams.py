@@ -140,7 +140,7 @@ def test_a_rate_that_the_life_cue_can_use_is_kept(tmp_path):
 
 def test_a_deep_video_that_never_shows_its_depth_is_refused(tmp_path):
     path = encode(tmp_path / "clip.mkv", np.array(SMALL[:3], np.uint16) * 10, pixels="gray16le")
-    with pytest.raises(IrispadError, match="`bits=N`"):
+    with pytest.raises(IrispadError, match="--bits N"):
         list(frames_of(path))
 
 

@@ -12,6 +12,7 @@ from tests.sources.videos import encode
 from tests.support import eye, fresh
 
 IMAGES = [np.roll(fresh(eye().image, number), number, 1)[160:320, 200:440] for number in range(40)]
+SMALL = [image[:64, :96] for image in IMAGES]
 FRAGMENTS = {"movflags": "frag_keyframe+empty_moov"}
 KINDS = {
     "fragments.mp4": ("libx264", "yuv420p", FRAGMENTS),
@@ -23,6 +24,8 @@ KINDS = {
     "mjpeg.avi": ("mjpeg", "yuvj420p", {}),
     "wmv2.wmv": ("wmv2", "yuv420p", {}),
     "h264.ts": ("libx264", "yuv420p", {}),
+    "h265.ts": ("libx265", "yuv420p", {}),
+    "h264.flv": ("libx264", "yuv420p", {}),
     "mpeg2.mpg": ("mpeg2video", "yuv420p", {}),
 }
 
@@ -86,6 +89,48 @@ def test_streams_may_be_joined_or_start_late(tmp_path):
     path.write_bytes(whole[len(whole) // 3 // 188 * 188 :])
     pictures, damage = read(path)
     assert (len(pictures) >= 20, damage) == (True, [])
+
+
+@pytest.mark.parametrize("name", ["h264.ts", "mpeg2.mpg"])
+def test_joined_streams_may_start_at_any_time(tmp_path, name):
+    early = written(tmp_path, name, IMAGES[:12]).read_bytes()
+    path = written(tmp_path, name, IMAGES[:12], output_ts_offset="600")
+    late = path.read_bytes()
+    for content in (early + late, late + early):
+        path.write_bytes(content)
+        pictures, damage = read(path)
+        assert ([each.sequence for each in pictures], damage) == ([*range(24)], [])
+
+
+@pytest.mark.parametrize("name", ["h265.ts", "h264.flv"])
+def test_a_stream_with_a_few_frames_zeroed_or_cut_off_is_reported(tmp_path, name):
+    path = written(tmp_path, name, SMALL)
+    whole = path.read_bytes()
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    for first in (2, 12, 24, 34):
+        start, end = starts[first], starts[first + 2]
+        for content in (whole[:start] + bytes(end - start) + whole[end:], whole[: start + 5]):
+            path.write_bytes(content)
+            assert any(isinstance(each, Unreadable) for each in open_path(path).pictures)
+
+
+def test_a_small_wmv_whose_end_is_zeroed_is_reported(tmp_path):
+    path = written(tmp_path, "wmv2.wmv", [image[:32, :48] for image in IMAGES])
+    path.write_bytes(path.read_bytes()[:-6400] + bytes(6400))
+    pictures, damage = read(path)
+    assert (0 < len(pictures) < 40, len(damage)) == (True, 1)
+
+
+def test_a_fragmented_mp4_may_end_with_any_box_but_not_inside_one(tmp_path):
+    path = written(tmp_path, "fragments.mp4", SMALL, sound=2)
+    whole = path.read_bytes()
+    path.write_bytes(whole + b"\0\0\x40\0free".ljust(0x4000, b"\0"))
+    assert [*map(len, read(path))] == [40, 0]
+    last_fragment = whole.rindex(b"moof") - 4
+    for cut in (last_fragment - 3, last_fragment + 3, whole.rindex(b"mdat") - 4):
+        path.write_bytes(whole[:cut])
+        assert isinstance([*open_path(path).pictures][-1], Unreadable)
 
 
 def test_each_command_judges_the_rest_and_reports_the_damage(cli, model_dir, tmp_path):

@@ -10,6 +10,8 @@ def encode(path, images, codec="ffv1", pixels="gray", milliseconds=None, sound=0
     with av.open(str(path), "w", options=options) as container:
         video = container.add_stream(codec, 25, width=images[0].shape[1], height=images[0].shape[0])
         video.pix_fmt, video.codec_context.time_base = pixels, Fraction(1, 1000 if milliseconds else 25)
+        if codec == "libx265":
+            video.options = {"preset": "ultrafast", "x265-params": "log-level=none:pools=none:keyint=18"}
         video.codec_context.gop_size, video.bit_rate = 10, 2_000_000
         audio = sound and container.add_stream("aac", 8000, layout="mono")
         for number, image in enumerate(images):
