@@ -46,8 +46,8 @@ def test_it_decides_as_run_does(detector, cli, clip, model_dir, live):
     assert any(each.accepted for each in ours)
 
 
-def test_the_readmes_example_runs(clip, model_dir, tmp_path, monkeypatch):
-    example = re.search(r"from appliance import Detector\n[^`]*", (ROOT / "README.md").read_text())[0]
+def test_the_manuals_example_runs(clip, model_dir, tmp_path, monkeypatch):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/integration.md").read_text(), re.DOTALL)[1]
     (tmp_path / "door-model").symlink_to(model_dir)
     monkeypatch.chdir(tmp_path)
     matched = []
