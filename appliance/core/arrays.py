@@ -1,4 +1,4 @@
-"""OpenCV's stubs return arrays of no particular dtype, so these two aliases say what is meant."""
+"""Names for array types. OpenCV's stubs give no dtype, so the type checker cannot tell them apart."""
 
 from typing import Any
 

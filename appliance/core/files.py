@@ -14,21 +14,22 @@ from typing import IO, Any
 from appliance.core.limits import MAX_FILES
 from appliance.errors import IrispadError
 
-_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+]+):/(?:[^/]*@)?(.*)")  # as a Path spells it, less any password
+# Matches a URL after `Path` has collapsed its `//`, and leaves any password out of the groups.
+_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+]+):/(?:[^/]*@)?(.*)")
 
 
 def text_of(path: Path | str) -> str:
-    """A path as valid Unicode, which messages need and file names need not be."""
+    """The path as valid Unicode. A file's name may be invalid, but a message must not be."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def composed(name: str) -> str:
-    """macOS spells é as an e and an accent, and other systems as one letter."""
+    """The name in one Unicode form. macOS writes é as two characters, and other systems as one."""
     return unicodedata.normalize("NFC", name)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    """Refuses a file beyond the `limit` without reading it, and a pipe once it has gone beyond."""
+    """Refuses a file over `limit` without reading it. A pipe is refused as soon as it passes the limit."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size > limit or len(content := file.read((size or limit) + 1)) > limit:
@@ -44,7 +45,7 @@ def read_text(path: Path, limit: int) -> str:
 
 
 def try_lock(file: IO[Any], shared: bool = False) -> bool:
-    """Whether the lock was free. It lasts until the file is closed or the process ends."""
+    """Takes the lock if it is free, and says whether it did. Closing the file releases it."""
     try:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -53,7 +54,7 @@ def try_lock(file: IO[Any], shared: bool = False) -> bool:
 
 
 def check_file(path: Path) -> int:
-    """Returns its size, which is not zero."""
+    """Returns the file's size. Anything but a regular file with content is an error."""
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -78,10 +79,10 @@ def check_file(path: Path) -> int:
 def files_in(
     folder: Path, suffixes: Collection[str] | None = None, beside: Iterable[Path] = ()
 ) -> list[Path]:
-    """At any depth, without hidden files, and with frame2 before frame10.
+    """The files at any depth, without hidden ones, sorted so that frame2 comes before frame10.
 
-    Links are followed, but each folder is read once, and by its own name if it can be.
-    The folders `beside` are left out.
+    Links are followed, but each folder is read once, under its real path if possible. The folders in `beside`
+    are skipped.
     """
     seen = {str(each) for each in folder.resolve().parents} | set(map(os.path.realpath, beside))
     waiting, count = deque([str(folder)]), 0

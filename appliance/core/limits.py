@@ -1,4 +1,4 @@
-"""Anything beyond these gets a quick refusal."""
+"""Limits on input. Anything larger is refused at once."""
 
 MAX_SIDE = 4096
 MAX_PIXELS = MAX_SIDE * MAX_SIDE

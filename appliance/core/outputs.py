@@ -1,4 +1,4 @@
-"""Writing outputs so that a failure leaves either the old one or the new one, whole."""
+"""Writes outputs so that a failure leaves either the whole old output or the whole new one."""
 
 import errno
 import fcntl
@@ -16,12 +16,16 @@ IsOurs = Callable[[Path], bool]
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
-_SCRATCH = ".irispad-"  # a folder beside the output, which holds these three
+# The prefix of a folder beside the output. It holds the three entries named below.
+_SCRATCH = ".irispad-"
 _LOCK, _DRAFT, _REPLACED = "lock", "draft", "replaced"
 
 
 def check_output(path: Path, force: bool, is_ours: IsOurs = Path.is_file) -> None:
-    """Even `force` replaces only what we could have written, so a mistyped path deletes nothing else."""
+    """Raises if `path` may not be written.
+
+    Even `force` replaces only the kind of output that we write, so a mistyped path deletes nothing else.
+    """
     folder = next(parent for parent in (*path.resolve().parents, Path("/")) if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise IrispadError(f"cannot write {path}: {folder} is not a folder that you may write to")
@@ -41,7 +45,7 @@ def _taken(path: Path) -> IrispadError:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """A failed write names no file, or one of ours that the user never heard of."""
+    """Reports a failed write as an error about `path`, and not about a temporary file."""
     try:
         yield
     except OSError as error:
@@ -56,8 +60,8 @@ def staged(
 ) -> Iterator[Path]:
     """Yields a path to write a file or a folder to. It becomes `path` if the block succeeds.
 
-    What has appeared at `path` meanwhile is spared as `check_output` would spare it. A `private` output is
-    for its owner alone, as all must be that holds eyes or their features.
+    `check_output` runs again at the end, in case something has appeared at `path` meanwhile. Only its owner
+    can read a `private` output. Use that for anything that holds eyes or their features.
     """
     target = path.resolve()
     with _scratch(path, target.parent) as scratch:
@@ -66,7 +70,7 @@ def staged(
             yield draft
         except OSError as error:
             if error.errno not in NO_ROOM and not str(error.filename).startswith(str(scratch)):
-                raise  # not of the writing
+                raise  # this error did not come from writing the output
             raise IrispadError(f"cannot write {path}: {error.strerror}") from error
         with writing(path):
             for part in (*draft.rglob("*"), draft):
@@ -80,13 +84,14 @@ def staged(
             elif target.is_dir():
                 target.rmdir()
             if not (force or draft.is_dir()):
-                target.touch(0o600, exist_ok=False)  # a rename spares a full folder, but no file
+                # Claim the name first, because a rename would silently replace an existing file.
+                target.touch(0o600, exist_ok=False)
             draft.replace(target)
             sync(target.parent)
 
 
 def write_private(path: Path, content: bytes, force: bool) -> None:
-    """For each of many small files that can be made again. It is whole or absent, but not synced."""
+    """Writes a small file for its owner alone. It does not sync, so use it only for what can be remade."""
     with writing(path):
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         if force:
@@ -112,7 +117,7 @@ def sync(path: Path) -> None:
 
 
 def sweep(folder: Path) -> None:
-    """Clears away what killed commands left there. A lock ends with its process."""
+    """Removes scratch folders that killed commands left. A running command still holds its lock."""
     for draft in list(folder.glob(f"{_SCRATCH}*/{_DRAFT}")):
         with suppress(OSError):
             if draft.parent.lstat().st_uid == os.geteuid() and not draft.parent.is_symlink():
@@ -131,12 +136,12 @@ def _scratch(path: Path, folder: Path) -> Iterator[Path]:
             stack.callback(_clear, scratch)
             fcntl.flock(stack.enter_context((scratch / _LOCK).open("ab")), fcntl.LOCK_EX)
             (scratch / _REPLACED).mkdir()
-            (scratch / _DRAFT).mkdir()  # only now, under the lock, can `sweep` see it
+            (scratch / _DRAFT).mkdir()  # `sweep` looks for this folder, so make it only under the lock
         yield scratch
 
 
 def _clear(scratch: Path) -> None:
-    """An old folder that was moved aside goes back, unless the new one took its place."""
+    """Removes a scratch folder. An old output that was moved into it is restored, unless it was replaced."""
     for old in scratch.glob(f"{_REPLACED}/*"):
         if (scratch / _DRAFT / old.name).exists() and not (scratch.parent / old.name).exists():
             with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""Where an installed appliance keeps its things, and where one user's does."""
+"""The folders of an installed appliance, and those of a single user."""
 
 import os
 from pathlib import Path

@@ -5,7 +5,7 @@ _MARGIN = 1.1  # a nominal rate is seldom exact
 
 
 def rate_problem(fps: float) -> str | None:
-    """The end of a sentence for the user, if the life cue cannot use this rate."""
+    """Why the life cue cannot use this rate, as the end of a sentence. None if it can."""
     if LEAST_FPS / _MARGIN <= fps <= MOST_FPS * _MARGIN:
         return None
     return f"{round(fps, 1) or fps:g} frames a second, and the life cue needs {LEAST_FPS} to {MOST_FPS}"

@@ -11,7 +11,7 @@ _AHEAD = 4
 
 
 def read_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
-    """The same items in the same order, and any error in its place. No item may be None."""
+    """Yields the same items in order, and raises any error where it occurred. No item may be None."""
     with ThreadPoolExecutor(1) as reader:
         coming = deque(reader.submit(next, items, None) for _ in range(_AHEAD))
         while (item := coming.popleft().result()) is not None:

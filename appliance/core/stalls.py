@@ -1,4 +1,4 @@
-"""Notices when the whole process is suspended between two calls. To the caller that looks like a pause."""
+"""Notices when the whole process was suspended, which a caller could not tell from a pause in its input."""
 
 import time
 from threading import Lock, Thread
@@ -7,7 +7,7 @@ _TICK, _LATE = 0.05, 0.25  # seconds
 
 
 class StallDetector:
-    """A thread ticks while it is asked to watch. A tick that comes late shows a stall."""
+    """Runs a thread that wakes at short intervals. A late wake-up means that the process was stalled."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -15,7 +15,7 @@ class StallDetector:
         self._left = self._lost = 0.0
 
     def watch(self, seconds: float) -> None:
-        """For so long, not counting any stall."""
+        """Keeps watching for `seconds`, not counting any stall."""
         with self._lock:
             self._left = seconds
             if self._ticked_at is None:

@@ -1,4 +1,4 @@
-"""Standard error, for people. Names come from users, so they are never markup or control codes."""
+"""Messages for people, on stderr. Names come from users, so their markup and control codes are escaped."""
 
 import time
 from collections.abc import Iterator

@@ -6,12 +6,12 @@ from typing import Any
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Its other threads gain nothing on small matrices, and beside a busy core they stall a frame."""
+    """Limits BLAS to one thread. More gain nothing on small matrices, and delay a frame if a core is busy."""
     return _blas().limit(limits=1)
 
 
 @cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController  # not before it is needed: it changes the environment
+    from threadpoolctl import ThreadpoolController  # imported late, because it changes the environment
 
     return ThreadpoolController().select(user_api="blas")

@@ -9,7 +9,8 @@ from appliance.core.files import read_text
 from appliance.core.limits import MAX_SETTINGS_BYTES
 from appliance.errors import IrispadError
 
-_MOST_DOTS = 200  # in a line: a key like a.b.c takes memory by the square of its depth
+# In one line. The memory to parse a key like a.b.c grows with the square of its depth.
+_MOST_DOTS = 200
 
 _Content = TypeVar("_Content", bound=msgspec.Struct)
 
@@ -22,5 +23,6 @@ def read_toml(path: Path, kind: type[_Content]) -> _Content:
         return msgspec.toml.decode(text, type=kind)
     except RecursionError as error:
         raise IrispadError(f"{path} is nested too deeply") from error
-    except (msgspec.DecodeError, ValueError) as error:  # the second is for a number of thousands of digits
+    # A number with thousands of digits raises ValueError.
+    except (msgspec.DecodeError, ValueError) as error:
         raise IrispadError(f"{path}: {error}") from error

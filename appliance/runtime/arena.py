@@ -1,4 +1,4 @@
-"""A network's float32 tensors in one block of pinned memory, and in its twin on the GPU."""
+"""A network's float32 tensors, in one block of pinned memory and a matching block on the GPU."""
 
 import math
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ _FLOAT = 4  # bytes
 
 
 class Arena:
-    """The outputs lie first, so that the download is the start of the block."""
+    """The outputs come first in the block, so that one copy from its start downloads them all."""
 
     def __init__(self, cuda: Any) -> None:
         self._cuda = cuda
@@ -37,14 +37,14 @@ class Arena:
         return int(self._device) + _FLOAT * self._places[name].start
 
     def upload(self, inputs: Mapping[str, Array], stream: Any) -> None:
-        """Both copies of every output become NaN, so a silent failure cannot leave the last frame's."""
+        """Uploads the inputs, and sets the outputs to NaN so that a silent failure cannot repeat a result."""
         self._host[self._downloaded] = np.nan
         for name, tensor in inputs.items():
             np.copyto(self._tensor(name), tensor)
         self._cuda.memcpy_htod_async(self._device, self._host, stream)
 
     def download(self, stream: Any) -> dict[str, Array]:
-        """Waits for the stream. The arrays are the caller's."""
+        """Waits for the stream, and returns copies of the outputs."""
         self._cuda.memcpy_dtoh_async(self._host[self._downloaded], self._device, stream)
         stream.synchronize()
         return {name: self._tensor(name).copy() for name in self._outputs}

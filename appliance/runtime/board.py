@@ -1,4 +1,4 @@
-"""What Linux says of the machine, and of a Jetson's module and power mode. Elsewhere those are None."""
+"""Facts about the machine, from Linux. The module and the power mode are None except on a Jetson."""
 
 import re
 from pathlib import Path
@@ -36,5 +36,5 @@ def power_mode() -> str | None:
 
 
 def cores(which: str) -> str | None:
-    """`online` or `present`, as a list such as 0-7."""
+    """The cores that are `online` or `present`, as a list such as 0-7."""
     return _found(r"(\S+)", f"sys/devices/system/cpu/{which}")

@@ -15,7 +15,7 @@ class BsifRunner:
     name, on_gpu = "opencv", False
 
     def __init__(self, banks: Mapping[int, Array], threads: int = 1) -> None:
-        """`banks` are by scale."""
+        """`banks` maps each scale to its filters."""
         self._filters = {scale: bsif.Filters(scale, bank) for scale, bank in sorted(banks.items())}
         self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 

@@ -1,4 +1,4 @@
-"""Compiles an ONNX graph to a TensorRT plan. The module is a parameter, so TensorRT-RTX can test it."""
+"""Compiles an ONNX graph to a TensorRT plan. Tests pass TensorRT-RTX as the `trt` module."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ def build_plan(
     """Returns the plan and the updated timing cache. `timings` may be empty."""
     logger = logger_of(trt)
     builder = trt.Builder(logger)
-    # Opt-in in TensorRT 10 and always on in 11, with a different bit in each.
+    # Strong typing is optional in TensorRT 10 and always on in 11. The flag's bit differs between them.
     flags = 1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
     network = checked(trt, builder.create_network(flags), "create a network")
     parser = trt.OnnxParser(network, logger)
@@ -34,7 +34,8 @@ def build_plan(
     monitor = config.progress_monitor = _monitor(trt, step_done)
     cache = config.create_timing_cache(timings)
     if cache is None or not config.set_timing_cache(cache, False):
-        cache = checked(trt, config.create_timing_cache(b""), "create a timing cache")  # it only saves time
+        # An empty cache is enough, because a cache only saves time.
+        cache = checked(trt, config.create_timing_cache(b""), "create a timing cache")
         checked(trt, config.set_timing_cache(cache, False), "use a timing cache")
 
     with monitor.cancelling():
@@ -53,7 +54,7 @@ def _monitor(trt: Any, step_done: StepDone) -> Any:
 
         @contextmanager
         def cancelling(self) -> Iterator[None]:
-            """An exception cannot cross the builder, so Ctrl-C first asks it to stop."""
+            """Lets Ctrl-C ask the builder to stop, because an exception cannot pass through TensorRT."""
 
             def interrupt(*_: object) -> None:
                 self._interrupted = True

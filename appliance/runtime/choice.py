@@ -26,7 +26,7 @@ CPU = RuntimeSettings("onnxruntime")
 
 
 def is_small(network: bytes) -> bool:
-    """Too small to share among threads: they gain only if they spin, and then lose more beside other work."""
+    """Whether to run it on one thread. On a small network, more threads help only if they busy-wait."""
     return 0 < len(network) <= _SMALL
 
 

@@ -1,4 +1,4 @@
-"""Built engines, by network, TensorRT version, GPU and precision. A plan is valid for nothing else."""
+"""The cache of engines. A plan is valid only for its network, TensorRT version, GPU and precision."""
 
 import hashlib
 import itertools
@@ -28,7 +28,7 @@ def cache_folder() -> Path:
 
 @dataclass(frozen=True)
 class CachedEngine:
-    """One place in the cache, which may be empty. It holds a plan for each part of the network."""
+    """One entry of the cache, which may not exist yet. It holds a plan for each part of the network."""
 
     network: str  # the start of its hash
     platform: str
@@ -75,7 +75,7 @@ class CachedEngine:
             raise BackendError(f"cannot read {path}: {error.strerror}") from error
 
     def write(self, plans: Iterable[bytes], draft: Path) -> None:
-        """The caller moves the draft into place once it has proved it."""
+        """Writes to `draft`. The caller moves it into place after checking the engine."""
         with draft.open("wb") as file:
             for index, plan in enumerate(itertools.chain(plans, [b""])):
                 file.writelines((self._header(index, plan), plan))

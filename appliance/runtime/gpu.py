@@ -33,7 +33,7 @@ class Gpu:
     trt: Any  # the tensorrt module
     cuda: Any  # the pycuda.driver module
     device: Any
-    name: str  # all that makes one GPU's engine unfit for another
+    name: str  # engines are not shared between GPUs whose names differ
 
     @classmethod
     def find(cls) -> "Gpu":
@@ -83,7 +83,7 @@ class Gpu:
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Turns CUDA's errors into ours. No traceback that leaves here keeps a GPU object alive."""
+        """Turns CUDA's errors into ours, without a traceback that would keep GPU objects alive."""
         try:
             yield
         except BaseException as error:
@@ -102,7 +102,7 @@ def _load(module: str) -> Any:
 
 
 def _log() -> Any:
-    """Unconfigured, as in a user's own program, structlog would write to that program's stdout."""
+    """Our logger. In a user's program structlog may be unconfigured, and would then write to stdout."""
     return (
         structlog.get_logger()
         if structlog.is_configured()
@@ -122,14 +122,14 @@ def logger_of(trt: Any) -> Any:
         def log(self, severity: Any, msg: str) -> None:
             if severity in (trt.ILogger.Severity.INTERNAL_ERROR, trt.ILogger.Severity.ERROR):
                 self.errors.append(msg)
-            elif severity == trt.ILogger.Severity.WARNING:  # such as that a plan is of another device
+            elif severity == trt.ILogger.Severity.WARNING:  # for example, a plan from another device
                 _log().warning("tensorrt", detail=msg)
 
     return Logger()
 
 
 def checked(trt: Any, result: Any, action: str) -> Any:
-    """TensorRT reports a failure as False or None, and tells only its logger why."""
+    """Returns `result`, or raises if it is False or None. The cause comes from TensorRT's logger."""
     errors = logger_of(trt).errors
     reasons = "; ".join(errors)
     errors.clear()

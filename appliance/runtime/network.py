@@ -1,7 +1,7 @@
 """An ONNX graph, taken apart without copying its weights.
 
-The paper's are 1.7 GB, and protobuf copies all that it parses or writes. So protobuf gets only the nodes,
-and the weights stay where they lie in the file's bytes.
+The paper's weights take 1.7 GB, and protobuf copies everything that it parses or writes. So protobuf gets
+only the nodes, and the weights are views of the file's bytes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,11 +19,13 @@ _GRAPH, _WEIGHTS, _RAW = (
     GraphProto.INITIALIZER_FIELD_NUMBER,
     TensorProto.RAW_DATA_FIELD_NUMBER,
 )
-_VARINT, _SIZED = 0, 2  # protobuf's wire types. These three messages have no other at their top level.
+# Protobuf's wire types. A model, a graph and a tensor use no others at their top level.
+_VARINT, _SIZED = 0, 2
 _Chunks = Sequence[bytes | memoryview]
 
 WHOLE_UP_TO = 256 << 20  # bytes of weights. The builder needs several times as much.
-FED_ABOVE = 32 << 20  # bytes: the paper's fully connected layers
+# Weights of more bytes than this, such as the paper's fully connected layers, are fed as inputs.
+FED_ABOVE = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,12 @@ class Network:
         return network
 
     def serialise(self) -> bytes:
-        """Protobuf merges a second `graph` into the first."""
+        """Appends the weights as a second `graph` field, which protobuf merges into the first."""
         tensors = [chunk for item in self.weights.items() for chunk in _field(_WEIGHTS, _tensor(*item))]
         return b"".join([self.model.SerializeToString(), *_field(_GRAPH, tensors)])
 
     def parts(self) -> list["Network"]:
-        """Itself or, if it is too large to build at once, the branch that gives each output."""
+        """The whole network or, if it is too large to build at once, one branch for each output."""
         if sum(array.nbytes for array in self.weights.values()) <= WHOLE_UP_TO:
             return [self]
         return [self._branch(output.name) for output in self.model.graph.output]
@@ -74,9 +76,10 @@ class Network:
 
 
 class InPlaceRunner(OnnxRunner):
-    """ONNX Runtime holds a stored weight three times as it loads, but reads an input where it lies.
+    """Saves memory by feeding the largest weights as inputs.
 
-    So the largest weights go in as inputs. It picks its own inputs from those that it is given.
+    ONNX Runtime holds three copies of a stored weight while it loads, but reads an input in place. `run`
+    ignores inputs that this network does not take.
     """
 
     def __init__(self, network: Network, threads: int = 1, optimise: bool = True) -> None:

@@ -10,16 +10,17 @@ from appliance.core.arrays import Array
 from appliance.errors import IrispadError
 from appliance.runtime import board
 
-_ABORTING = (1, 19), (1, 27)  # from the first, up to the second. pyproject.toml keeps these off Arm.
+# From the first version up to, but not including, the second. pyproject.toml keeps these off Arm.
+_ABORTING = (1, 19), (1, 27)
 
 
 class OnnxRunner:
-    """The branches side by side, INT8, and bound buffers are each no quicker here than one plain graph."""
+    """Runs one plain graph. Parallel branches, INT8 and bound buffers were tried, and were no faster."""
 
     name, on_gpu = "onnxruntime", False
 
     def __init__(self, network: bytes, threads: int = 1, optimise: bool = True) -> None:
-        # Its Linux builds report to their maker unless told not to before they load.
+        # ONNX Runtime's Linux builds send telemetry, unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         _check_cores()
         import onnxruntime
@@ -39,7 +40,7 @@ class OnnxRunner:
         self._arguments = network, threads, optimise
 
     def __reduce__(self) -> tuple[object, ...]:
-        """It goes to another process as its network."""
+        """Pickles the network's bytes, so that another process can open its own session."""
         return OnnxRunner, self._arguments
 
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
@@ -50,10 +51,10 @@ class OnnxRunner:
 
 
 def _check_cores() -> None:
-    """It aborts as it is imported. Nothing can catch that, and it says nothing of the cause."""
+    """Raises before an import of ONNX Runtime that would abort the process without giving a cause."""
     if platform.machine() != "aarch64" or (online := board.cores("online")) == board.cores("present"):
         return
-    with suppress(metadata.PackageNotFoundError):  # a build under another name is its installer's choice
+    with suppress(metadata.PackageNotFoundError):  # we cannot check a build that has another name
         version = metadata.version("onnxruntime")
         if _ABORTING[0] <= tuple(map(int, version.split(".")[:2])) < _ABORTING[1]:
             raise IrispadError(

@@ -80,9 +80,10 @@ class _Rewrite:
         return self._finish()
 
     def to_int8(self, peaks: Mapping[str, float]) -> Network:
-        """Symmetric, as TensorRT requires: one scale for an activation, and one for each filter.
+        """Quantises symmetrically, as TensorRT requires, with one scale for each activation and each filter.
 
-        The first layers stay in float32, because an iris's texture is a few steps of a glint's range.
+        The first layers stay in float32. A glint sets their range, so INT8 would leave only a few levels for
+        the iris's texture.
         """
         inputs = {tensor.name for tensor in self._model.graph.input}
         for node in self._model.graph.node:

@@ -22,7 +22,7 @@ def shipped_profiles() -> dict[str, Path]:
 
 
 def read_profile(name: str) -> Profile:
-    """A shipped profile's name, or a file."""
+    """`name` is a shipped profile's name, or the path of a file."""
     path = shipped_profiles().get(name, Path(name))
     if not path.is_file():
         raise IrispadError(

@@ -21,7 +21,7 @@ class Runner(Protocol):
     def on_gpu(self) -> bool: ...
 
     def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        """Every output by name. The arrays are the caller's: no later call writes to them."""
+        """Returns every output by name. No later call writes to these arrays."""
 
     def close(self) -> None: ...
 

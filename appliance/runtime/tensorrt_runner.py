@@ -37,7 +37,7 @@ class TensorRtRunner:
             raise BackendError("the GPU failed on an earlier frame")
         if {name: tensor.shape for name, tensor in inputs.items()} != self._takes:  # copyto would broadcast
             raise ValueError(f"the engine takes {self._takes}")
-        self._failed = True  # until this run is through
+        self._failed = True  # cleared when this run succeeds
         with self._gpu.guarded():
             outputs = self._execute(inputs)
         check_finite(outputs, "the engine's output", BackendError)
@@ -64,7 +64,7 @@ class TensorRtRunner:
                 checked(trt, self._contexts[-1].set_tensor_address(name, address), f"bind {name}")
 
     def _shapes(self, mode: Any) -> Shapes:
-        """Of all the inputs, or all the outputs. Plans may share an input."""
+        """The shapes of all inputs, or of all outputs. Plans may share an input."""
         shapes = {}
         for engine in self._engines:
             for name in _tensors_of(engine):
@@ -81,10 +81,13 @@ class TensorRtRunner:
         return self._arena.download(self._stream)
 
     def _release(self) -> None:
-        """Only dropping the last reference frees a TensorRT object, and each needs the next one alive."""
+        """Frees the TensorRT objects by dropping their references.
+
+        Each must go before the one that it uses.
+        """
         self._failed = True
         if self._stream is not None:
-            with suppress(self._gpu.cuda.Error):  # a failed GPU still has to be let go
+            with suppress(self._gpu.cuda.Error):  # cleanup must go on after a GPU failure
                 self._stream.synchronize()
         self._contexts.clear()
         self._engines.clear()

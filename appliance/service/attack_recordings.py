@@ -46,15 +46,16 @@ class EvidenceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class _Reel:
     recent: deque[Judged] = field(default_factory=deque)
     kept: list[Judged] = field(default_factory=list)
-    suspicion: float = 0.0  # of its own frames, with those that no longer fit in `recent`
+    suspicion: float = 0.0  # from this source's frames, including those dropped from `recent`
     shortfall: str | None = None  # the limit that left too few frames to show its attack
 
 
 class AttackRecordings:
-    """A recording runs from an attack frame to an attack frame, and is an attack by itself.
+    """Records each attack from an attack frame to an attack frame, so that its replay is an attack too.
 
-    So it leaves out a live eye that came before or after the fake, or was in the group's other view.
-    Commissioning would learn that eye as an attack. The disk is used on a thread, and cannot stop the door.
+    A recording leaves out a live eye that came before or after the fake, or was in the group's other view,
+    because commissioning would learn that eye as an attack. A thread writes the files, so that a slow disk
+    cannot stop the door.
     """
 
     def __init__(self, settings: EvidenceSettings, rule: Callable[[], PresentationRule]) -> None:
@@ -100,7 +101,7 @@ class AttackRecordings:
                 reel.shortfall = "max_mb" if len(recent) == room else "seconds"
 
     def end(self, key: SourceId, written: Written) -> None:
-        """The presentation is over. `written` hears of its file once that is whole, or of none."""
+        """Ends a presentation. `written` is called with the file once it is complete, or with None."""
         reel = self._reels.pop(key, _Reel())
         if frames := reel.kept:
             with suppress(Full):
@@ -127,7 +128,7 @@ class AttackRecordings:
                 ) is None:
                     return
                 job[1](self._attempt(job[0]))
-                del job  # its pixels must not wait here for the next attack
+                del job  # free its pixels now, and not at the next attack
             except Empty:
                 self._attempt([])
 
@@ -163,7 +164,7 @@ class AttackRecordings:
                 self._written_at.pop(path, None)
 
     def _dated(self, path: Path) -> float:
-        """When it was written. A date from before the clock was set is corrected on the file."""
+        """When the file was written. A date from before the clock was set is corrected on the file."""
         stamped, now = path.stat().st_mtime, time.time()
         if path in self._written_at:
             written = now - (_since_boot() - self._written_at[path])

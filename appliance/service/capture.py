@@ -22,13 +22,14 @@ log = structlog.get_logger()
 
 _FRAMES_QUEUED = 8
 _REOPEN_EVERY = 0.5  # seconds
-_HEALED_AFTER = 1.5  # seconds of pictures: longer than a frozen camera takes to show it
+# Seconds of pictures after which a camera counts as healed. Noticing a frozen one takes less.
+_HEALED_AFTER = 1.5
 
 
 @contextmanager
 def _connected(run_dir: RunDir) -> Iterator[Socket]:
     with zmq.Context() as context, new_socket(zmq.XPUB, _FRAMES_QUEUED, context) as socket:
-        socket.linger = 500  # the last frame of a file still arrives
+        socket.linger = 500  # so that a file's last frame is delivered before we exit
         socket.immediate = 1  # nothing queues up for a worker that is away
         socket.connect(run_dir.address("frames"))
         yield socket
@@ -42,7 +43,7 @@ def keep_capturing(
     wait: bool = False,
     group: str | None = None,
 ) -> None:
-    """Reopens the camera after any fault. One that has never worked is an error, unless we are to `wait`."""
+    """Reopens the camera after any fault. Without `wait`, a fault before its first frame is an error."""
     watchdog, complaint = Watchdog(), None
     with _connected(run_dir) as socket:
         notify(READY=1, STATUS="opening the camera")
@@ -90,7 +91,7 @@ def play(
     fps: float | None = None,
     loop: bool = False,
 ) -> int:
-    """At the file's own rate, or at `fps`. Returns how many of its pictures were unreadable."""
+    """Plays a file at its own rate, or at `fps`. Returns how many of its pictures were unreadable."""
     watchdog, source = Watchdog(), open_source()
     sent = unreadable = 0
     with _connected(run_dir) as socket:
@@ -121,7 +122,7 @@ def play(
 
 
 def _await_worker(socket: Socket, stop: Stop, watchdog: Watchdog) -> None:
-    """Frames sent before the worker's subscription arrives would be lost."""
+    """Waits for the worker to subscribe. Frames sent before that would be lost."""
     if not socket.poll(1000):
         log.info("waiting for the worker")
         while not (stop.asked or socket.poll(100)):
@@ -135,7 +136,7 @@ class _Scheduler:
         self._turns: Counter[str | None] = Counter()
 
     def wait_for(self, picture: Picture) -> None:
-        """After a hiccup the schedule slips. Catching up would send a burst that no camera sends."""
+        """Sleeps until the picture is due. After a delay it does not catch up, as that would send a burst."""
         due = picture.time if picture.due is None else picture.due
         if self._fps:  # each source of a recording gets that rate
             self._turns[picture.source] = max([self._turns[picture.source] + 1, *self._turns.values()])

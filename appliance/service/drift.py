@@ -16,10 +16,11 @@ from appliance.wire.source_id import SourceId
 WINDOW = 18  # presentations
 
 _FRAMES_KEPT = 300  # of each presentation
-_FEWEST_FRAMES = 3  # fewer are a glimpse of a passer-by
+_FEWEST_FRAMES = 3  # a presentation with fewer is a passer-by, and is ignored
 _REPLAY_KEPT = 600.0  # seconds after its last presentation
 _STANDARD_ERRORS = 4.0
-_PRIOR_PEOPLE = 20  # five people say little about a spread, so theirs is pooled with the simulator's
+# Five people give a poor estimate of the spread, so the simulator's is pooled in with this weight.
+_PRIOR_PEOPLE = 20
 _SCORE_RISE = 0.6  # of the way from the site's scores to the threshold
 
 
@@ -28,8 +29,8 @@ class _Measure:
     name: str
     logarithmic: bool
     spread: float  # between simulated people at one camera
-    least: float  # a smaller change is not worth a visit
-    most: float  # a larger one is told, however few people the model saw
+    least: float  # a smaller change is never reported
+    most: float  # a larger change is always reported, however few people the model saw
     lower: str
     higher: str
 
@@ -93,7 +94,7 @@ class Drift:
             source.refused.append(decision.quality)
 
     def end(self, key: SourceId, now: float) -> None:
-        """Commissioning saw usable frames alone, so the others count only where there is none."""
+        """Ends a presentation. Unusable frames count only if it had no usable one, as at commissioning."""
         if not (source := self._sources.get(key)):
             return
         qualities = [quality for quality, _ in source.scored] or list(source.refused)
@@ -121,7 +122,8 @@ class Drift:
 def changes(site: Sequence[Typical], recent: Sequence[Typical]) -> Iterator[Change]:
     if len(recent) < WINDOW:
         return
-    # A fake's quality says nothing of the camera. Where most eyes look like fakes, the camera may be why.
+    # Leave out fakes, whose quality says nothing about the camera. But if half look fake, the camera may be
+    # the cause, so keep them all.
     people = [each for each in recent if each.score is None or each.score < 0.5]
     people = people if 2 * len(people) > len(recent) else list(recent)
     for measure in _MEASURES:

@@ -20,7 +20,7 @@ _WAITS = (0.5, 1, 1.5, 2, 3, 5, 10, 20)
 
 
 class Metrics:
-    """A source's name is a label only while the worker serves it, so names cannot pile up."""
+    """The worker's metrics. A source is a label only while it is served, so old names do not pile up."""
 
     def __init__(self) -> None:
         self.status: Status | None = None
@@ -54,7 +54,7 @@ class Metrics:
             "irispad_life_seconds", "Time until a presentation showed life", buckets=_WAITS, registry=registry
         )
         self._locks = Counter("irispad_locks", "Locks that began", registry=registry)
-        # A series that first shows at 1 has no increase, so no alert would see the first attack.
+        # Start each series at zero. If it first appeared at 1, no alert would see the first attack.
         for verdict in Verdict:
             self._presentations.labels(verdict)
             for reason in Reason if verdict is Verdict.UNDECIDED else [""]:
@@ -125,7 +125,7 @@ class Metrics:
 
 
 def _door(status: Status) -> Iterator[Metric]:
-    """A camera, a replay and requests may share a name, and a series may not be given twice."""
+    """Metrics of locks and drift. Sources that share a name are merged, since a series must be unique."""
     left = GaugeMetricFamily("irispad_lock_seconds_left", "Of each lock", labels=["group"])
     for group in {each.group for each in status.locks}:
         left.add_metric([group], max(each.seconds_left for each in status.locks if each.group == group))

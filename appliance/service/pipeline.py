@@ -1,4 +1,4 @@
-"""A private worker and capture process, for `run` and `demo`. No door can hear them."""
+"""A private worker and capture process, for `run` and `demo`. No door can reach their sockets."""
 
 import os
 import subprocess
@@ -23,12 +23,12 @@ _ENTRY = "import sys; sys.path[:] = filter(None, sys.path); from appliance.__mai
 
 
 class ChildFailedError(IrispadError):
-    """The child has told the user why, on the stderr that it shares with us."""
+    """A child process failed. It has already printed the cause on the stderr that it shares with us."""
 
 
 @contextmanager
 def listening(run_dir: RunDir) -> Iterator[Iterator[Decision | Event | Status | None]]:
-    """Everything that the worker says without pixels, and None five times a second while it is silent."""
+    """Yields the worker's messages that have no pixels. While it is silent, None five times a second."""
 
     def messages() -> Iterator[Decision | Event | Status | None]:
         while True:
@@ -61,7 +61,7 @@ def run_pipeline(
             if message is None:
                 continue
             yield message
-            # Only now is it sure that we will hear the first decision.
+            # Start the capture only now, so that we cannot miss the first decision.
             capture = capture or stack.enter_context(child_process(run_dir, "capture", *capture_arguments))
             if ended_at is None and capture.poll() is not None:
                 ended_at = time.monotonic()

@@ -29,14 +29,15 @@ def supervised() -> bool:
 
 
 def forbid_core_files() -> None:
-    """A core file would hold eyes."""
+    """Switches off core dumps, which would hold pictures of eyes."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(OSError):  # a crash reporter may ignore that limit, so a dump gets no memory either
+    # A crash reporter may ignore that limit, so also exclude all memory from any dump.
+    with suppress(OSError):
         Path("/proc/self/coredump_filter").write_text("0")
 
 
 def prepare_helper(parent: int) -> None:
-    """For a process that does a share of the `parent`'s work. It ends when that does, even by SIGKILL."""
+    """Prepares a child that shares the `parent`'s work. It ends with the parent, even after SIGKILL."""
 
     def end_with_parent() -> None:
         while os.getppid() == parent:
@@ -48,13 +49,13 @@ def prepare_helper(parent: int) -> None:
 
 
 def prepare(service: bool = False) -> None:
-    """Only for a process of our own. A `service` goes on whatever becomes of its log."""
+    """Sets up logging, in our own processes only. A `service` keeps running even if its log blocks."""
     forbid_core_files()
     if sys.stderr is None:  # it was closed before we started
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         sys.stderr = open(2, "w")  # noqa: SIM115
     level = logging.WARNING if supervised() else logging.INFO
-    # Either way values are quoted, so a name cannot forge a line or move the cursor.
+    # Both styles quote their values, so a name cannot forge a line or move the cursor.
     style: list[Processor] = (
         [TimeStamper("%H:%M:%S", utc=False), ConsoleRenderer(repr_native_str=True)]
         if sys.stderr.isatty()
@@ -70,7 +71,7 @@ def prepare(service: bool = False) -> None:
 
 
 class Stop:
-    """Not an `Event`: on Python 3.10 that waits by the wall clock, which may be set back by hours."""
+    """A request to stop. `threading.Event` will not do: on Python 3.10 its wait uses the wall clock."""
 
     def __init__(self) -> None:
         self.asked = False
@@ -85,7 +86,7 @@ class Stop:
 
     @classmethod
     def on_signals(cls) -> "Stop":
-        """Asked by Ctrl-C, by SIGTERM and, under supervision, by the parent's end, however it comes."""
+        """A `Stop` that is set by Ctrl-C, by SIGTERM and, in a supervised child, when the parent ends."""
         stop = cls()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, stop.ask)
@@ -96,7 +97,7 @@ class Stop:
 
 @contextmanager
 def in_background(task: Callable[[Stop], object]) -> Iterator[None]:
-    """Runs it on a thread for as long as the block lasts."""
+    """Runs `task` on a thread until the block ends."""
     stop = Stop()
     thread = Thread(target=task, args=(stop,))
     thread.start()

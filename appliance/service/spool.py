@@ -15,7 +15,7 @@ _FAREWELL = 1.0  # seconds for the last lines to get out
 
 
 def spool_stderr() -> None:
-    """Puts a pipe of our own in its place, so that this holds for C libraries and tracebacks too."""
+    """Replaces stderr with a pipe of our own, which also catches C libraries and tracebacks."""
     real, (source, sink) = os.dup(_STDERR), os.pipe()
     os.dup2(sink, _STDERR)
     os.close(sink)

@@ -1,4 +1,4 @@
-"""The running worker's frames, for those who record them or fit on them."""
+"""Reads the running worker's frames, for recording and commissioning."""
 
 import time
 from collections.abc import Collection, Generator
@@ -17,7 +17,7 @@ _PATIENCE = 10.0  # seconds
 def judged_frames(
     run_dir: RunDir, stop: Stop, seconds: float | None = None, sources: Collection[str] = ()
 ) -> Generator[Judged, None, None]:
-    """For `seconds` from the first frame, which then must come soon. No `sources` means all of them."""
+    """Yields frames for `seconds`, counted from the first one. No `sources` means all of them."""
     end = time.monotonic() + _PATIENCE
     others: set[str] = set()
     started = False

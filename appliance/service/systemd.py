@@ -20,7 +20,7 @@ def notify(**fields: object) -> None:
 
 
 class Watchdog:
-    """Only the work loop feeds it, so a loop that hangs gets the process killed and restarted."""
+    """systemd's watchdog. Only the work loop feeds it, so a hung loop gets the process restarted."""
 
     def __init__(self) -> None:
         self._microseconds = int(os.environ.get("WATCHDOG_USEC", 0))

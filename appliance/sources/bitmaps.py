@@ -37,14 +37,14 @@ def decode_bitmap(content: bytes, path: Path) -> Iterator[Array]:
 def _header(file: io.BytesIO | Path, path: Path, formats: tuple[str, ...] = _FORMATS) -> Image.Image:
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of size and of metadata
+            warnings.simplefilter("ignore")  # Pillow warns about large pictures and odd metadata
             return Image.open(file, formats=formats)
     except Image.DecompressionBombError as error:
         raise too_large(path) from error
 
 
 def camera_of(path: Path) -> str | None:
-    """Only the simulator's own pictures say what made them."""
+    """The camera that a file names. Only the simulator's pictures name one."""
     with suppress(Exception), _header(path, path, ("PNG",)) as header:  # decoding reports any damage
         return SIMULATOR if header.info.get("Source") == SIMULATOR else None
     return None

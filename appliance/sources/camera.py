@@ -40,7 +40,7 @@ class Reader(Protocol):
 
     @property
     def bits(self) -> int:
-        """The fewest that a 16-bit sample uses."""
+        """The fewest bits that a 16-bit sample may use."""
 
     @property
     def fps(self) -> float | None:
@@ -56,8 +56,9 @@ class Reader(Protocol):
 
 
 def is_camera(text: str) -> bool:
-    """A file or folder called `0` is `./0`."""
-    named = re.match(f"[0-9]+$|/dev/(?!shm/|fd/|stdin)|{PIPELINE}", text)  # a udev name may be unplugged
+    """Whether `text` names a camera. For a file or folder called `0`, users write `./0`."""
+    # Match by name, because the device of an unplugged camera does not exist.
+    named = re.match(f"[0-9]+$|/dev/(?!shm/|fd/|stdin)|{PIPELINE}", text)
     return bool(named) or Path(text).is_char_device()
 
 
@@ -70,7 +71,7 @@ def device_path(text: str) -> Path:
 
 
 def open_camera(text: str, settings: CameraSettings) -> Source:
-    """The device opens when the first picture is asked for. The pictures end only in an error."""
+    """Opens the device when the first picture is read. The stream continues until there is an error."""
     open_reader: Callable[[CameraSettings], Reader] = (
         partial(PipelineReader, text.removeprefix(PIPELINE))
         if text.startswith(PIPELINE)
@@ -93,7 +94,7 @@ def _pictures(open_reader: Callable[[CameraSettings], Reader], settings: CameraS
 
 
 def _frames(reader: Reader, fps: float | None) -> Iterator[tuple[Array, float, float]]:
-    """Each good picture that `fps` keeps, with the time that it came and its age by then."""
+    """Yields each undamaged picture that `fps` keeps, with its arrival time and its age at that time."""
     clock, thinner, patience = DriverClock(), Thinner(fps), _WAKES_WITHIN
     rate, damaged_since = RateCheck(min(filter(None, (fps, reader.fps)), default=USUAL_FPS)), None
     while True:
@@ -120,7 +121,7 @@ def _frames(reader: Reader, fps: float | None) -> Iterator[tuple[Array, float, f
 
 
 class Thinner:
-    """Keeps `fps` frames a second of a faster camera, and every frame of one that only jitters."""
+    """Drops frames of a camera that is faster than `fps`. Jitter alone drops none."""
 
     def __init__(self, fps: float | None) -> None:
         self._period = 1 / fps if fps else 0.0

@@ -21,7 +21,7 @@ _SPEED_IT_UP = "Set a shorter `exposure` under [camera], or choose a smaller mod
 
 
 class CameraFaultError(IrispadError):
-    """Reopening may heal it."""
+    """A fault that reopening the camera may cure."""
 
     def __init__(self, fault: Fault, cause: str, fix: str) -> None:
         super().__init__(cause, fix)
@@ -30,12 +30,12 @@ class CameraFaultError(IrispadError):
 
 class FreezeDetector:
     def __init__(self) -> None:
-        self._recent: deque[int] = deque(maxlen=8)  # a stuck driver goes round its few buffers
+        self._recent: deque[int] = deque(maxlen=8)  # a stuck driver repeats its few buffers
         self._changed_at = 0.0
 
     def check(self, image: Image, now: float) -> None:
         digest = zlib.crc32(np.ascontiguousarray(image[::2]).data)
-        # A sensor whose light is off may clip to one grey, and is none the worse for it.
+        # In the dark, a working sensor may give one flat grey again and again.
         if digest not in self._recent or image.min() == image.max():
             self._recent.append(digest)
             self._changed_at = now
@@ -74,9 +74,9 @@ class RateCheck:
 
 
 class DriverClock:
-    """After a pause, the driver's buffers hold old pictures, which must not be sent as new ones.
+    """Finds a picture's age, because after a pause the driver's buffers hold old pictures.
 
-    Drivers stamp on clocks of their own, so a picture's age is its lag less the smallest recent lag.
+    A driver's timestamps may be on any clock. So the age is the picture's lag minus the smallest recent lag.
     """
 
     def __init__(self) -> None:
@@ -84,7 +84,7 @@ class DriverClock:
         self._stamp = 0.0
 
     def age(self, stamp: float, now: float) -> float:
-        if stamp <= self._stamp:  # it stamps nothing, or has started again
+        if stamp <= self._stamp:  # the driver gives no timestamps, or its clock has restarted
             self._lags.clear()
         self._stamp = stamp
         self._lags.append(now - stamp)

@@ -44,14 +44,14 @@ class PipelineReader:
             raise too_large("the pipeline's picture")
 
     def grab(self, timeout: float) -> float | None:
-        """A pipeline's position is not to be relied on, and its sink drops old buffers by itself."""
+        """Ignores the pipeline's timestamps, which are unreliable. Its sink drops old buffers itself."""
         end = time.monotonic() + timeout
         while True:
             asked_at = time.monotonic()
             found, self._picture = self._capture.read()  # OpenCV's own `grab` succeeds when it times out
             if found:
                 return 0.0
-            # One that has ended fails at once, and one that is only silent takes the whole timeout.
+            # A pipeline that has ended fails at once. One that is only silent takes the whole timeout.
             if time.monotonic() - asked_at < STALLED_AFTER / 2:
                 raise CameraFaultError(Fault.UNPLUGGED, "the pipeline has ended", "Check the camera's cable")
             if time.monotonic() > end - STALLED_AFTER / 2:

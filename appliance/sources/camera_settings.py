@@ -16,7 +16,7 @@ _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_C
 
 
 class View(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Applied in this order."""
+    """How to cut a picture. The fields are applied in this order."""
 
     crop: tuple[_Level, _Level, _Side, _Side] | None = None  # left, top, width, height
     rotate: Literal[0, 90, 180, 270] = 0  # clockwise

@@ -1,4 +1,4 @@
-"""Checks the structure of the video files that state no length, and so hide a cut from FFmpeg."""
+"""Checks the structure of video formats that state no length, where FFmpeg cannot notice a cut."""
 
 import struct
 from pathlib import Path

@@ -12,8 +12,8 @@ from appliance.errors import IrispadError
 
 _DEPTHS = (8, 10, 12, 16)
 _LOOK_AHEAD, _LONGEST_LOOK = 64, 1000  # pictures
-# The share of full scale that the lamp's glint reaches in nearly every picture of an eye. More is asked of
-# 12 bits, because a 16-bit picture with a twentieth of its exposure reaches four fifths of their range.
+# How much of full scale the lamp's glint reaches in nearly every picture of an eye. The share is higher for
+# 12 bits, because a 16-bit picture at a twentieth of its exposure reaches 80% of the 12-bit range.
 _WHITE = {8: 3 / 4, 10: 3 / 4, 12: 7 / 8, 16: 1 / 4}
 
 
@@ -24,7 +24,7 @@ def bits_in_use(grey: Array, least: int = 8) -> int:
 
 
 def _peak(grey: Array) -> int:
-    """The median filter keeps a glint, and removes a hot pixel, a bad column or a first row of metadata."""
+    """The brightest sample. A median filter keeps a glint, but removes a hot pixel or a bad line."""
     return int(cv2.medianBlur(np.ascontiguousarray(grey), 3)[1:-1, 1:-1].max(initial=0))
 
 
@@ -39,7 +39,7 @@ def _is_evident(peak: int) -> bool:
 
 
 def to_8_bits(grey: Array, bits: int) -> Image:
-    """Whatever lies above those bits is white."""
+    """Samples beyond the range of `bits` become white."""
     if grey.dtype == np.uint8:
         return grey
     shifted = grey >> (bits - 8)
@@ -54,7 +54,7 @@ class Depth:
 
     @classmethod
     def of_file(cls, path: Path, greys: Iterable[Array], stated: int | None) -> "Depth":
-        """Reads ahead, so that a file may start in the dark. One that leaves its depth open is refused."""
+        """Finds a file's depth, or refuses if it is ambiguous. It reads ahead, as a file may start dark."""
         if stated:
             return cls(stated=stated)
         peak, deep = 0, (grey for grey in itertools.islice(greys, _LONGEST_LOOK) if grey.dtype != np.uint8)

@@ -31,12 +31,12 @@ _FPS = 30.0
 
 
 def is_still(path: Path) -> bool:
-    """By its name or, since records go by many, by how it starts."""
+    """Checks the file's name, and also its first bytes, because ISO records have many suffixes."""
     return path.suffix.lower() in IMAGE_SUFFIXES or _signature(path) == _RECORD
 
 
 def read_image(path: Path, bits: int | None = None) -> Image:
-    """A file that holds one picture."""
+    """Reads a file that must hold exactly one picture."""
     first, *more = itertools.islice(read_pictures(path, bits), 2)
     if more:
         raise IrispadError(f"{path} holds more than one picture", "Give each page or eye by itself")

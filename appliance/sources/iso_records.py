@@ -47,7 +47,8 @@ def decode_record(content: bytes, path: Path) -> Iterator[tuple[Array, Eye | Non
             grey = to_8_bits(grey, depth)
         across, down = (-1 if properties >> shift & 3 == _FLIPPED else 1 for shift in (0, 2))
         yield np.ascontiguousarray(grey[::down, ::across]), _EYES.get(eye)
-    if start != length or content[start:].strip(b"\0\r\n"):  # an eye that was not counted must not go unseen
+    # Refuse data after the last representation, because it may be an eye that would go unjudged.
+    if start != length or content[start:].strip(b"\0\r\n"):
         raise ValueError("its length is not that of its representations")
 
 

@@ -19,9 +19,9 @@ AS_SAVED = CameraSettings()
 
 
 def open_path(path: Path, name: str | None = None, camera: CameraSettings = AS_SAVED) -> Source:
-    """A recording, a video, a still or a folder of stills.
+    """Opens a recording, a video, a still or a folder of stills.
 
-    The `camera`'s depth, crop and views apply, but not to a recording, which holds their result.
+    The `camera`'s depth, crop and views apply, except to a recording, which was saved with them applied.
     """
     if path.is_dir():
         source = open_images(name or text_of(path.resolve().name or "/"), stills_in(path), camera.bits)
@@ -66,7 +66,7 @@ def contents_of(path: Path, camera: CameraSettings = AS_SAVED) -> Iterator[Pictu
 
 
 def pictures_of_still(path: Path, camera: CameraSettings = AS_SAVED) -> Iterator[Picture]:
-    """Its pages, eyes and views. Their `source` is a view's name, if any."""
+    """The still's pages, eyes and views. A picture's `source` is the name of its view, if it has one."""
     return _all_readable(_views(read_pictures(path, camera.bits), path, camera))
 
 

@@ -1,4 +1,4 @@
-"""What cameras and files share: the limit on size, and the way to one upright channel."""
+"""What cameras and files share: the limit on size, and conversion to an upright grey picture."""
 
 from pathlib import Path
 
@@ -26,10 +26,10 @@ def to_one_channel(picture: Array) -> Array:
 
 
 def upright(grey: Array, transposed: bool, down: int, across: int) -> Array:
-    """A step of -1 then reverses the rows or the columns."""
+    """Transposes if asked. Then a step of -1 in `down` or `across` reverses the rows or the columns."""
     return np.ascontiguousarray((grey.T if transposed else grey)[::down, ::across])
 
 
 def is_unfinished_jpeg(content: bytes) -> bool:
-    """Its last scan has no end marker. JetPack's OpenCV 4.8 would make up the missing rows."""
+    """Whether its last scan lacks an end marker. JetPack's OpenCV 4.8 would invent the missing rows."""
     return content.startswith(b"\xff\xd8") and content.rfind(b"\xff\xd9") < content.rfind(b"\xff\xda")

@@ -28,11 +28,12 @@ from appliance.wire.messages import decode, encode
 log = structlog.get_logger()
 
 SUFFIX = ".mcap"
-FORMAT = 2  # which adds the light and two prompts to format 1, so one reader serves both
+# Format 2 only adds the light and two prompts to format 1, so one reader serves both.
+FORMAT = 2
 
 _PROFILE = "irispad"
 _MAX_RECORD = 2 * MAX_MESSAGE
-# We write zstd. MCAP's own tools may pack a recording again.
+# We write zstd, but MCAP's own tools may recompress a recording.
 _UNPACKERS: dict[str, Callable[[io.BytesIO], Any]] = {
     "zstd": zstandard.open,
     "lz4": lz4.frame.open,
@@ -50,14 +51,15 @@ class Recorder:
         self.path, self._force = path, force
         self.frames = self.size = 0
         self._file: IO[bytes] | None = None
-        self._epoch = time.time() - time.monotonic()  # read once, so that a step of the clock changes nothing
+        # Read once, so that setting the wall clock does not disturb the recording's times.
+        self._epoch = time.time() - time.monotonic()
 
     def __enter__(self) -> "Recorder":
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         if self._file:
-            with suppress(OSError), self._file:  # it opens without an index too
+            with suppress(OSError), self._file:  # a recording still opens without its index
                 if not failure:
                     self._writer.finish()  # type: ignore[no-untyped-call]
                     self._file.flush()
@@ -102,7 +104,7 @@ def is_finished(path: Path) -> bool:
 
 
 def open_recording(path: Path, name: str | None = None) -> Source:
-    """With a `name`, its first source is called that, and any other has it as a prefix."""
+    """With a `name`, the first source gets that name, and the others get it as a prefix."""
     check_file(path)
 
     def pictures() -> Iterator[Picture]:
@@ -126,7 +128,7 @@ def open_recording(path: Path, name: str | None = None) -> Source:
 
 
 def read_recording(path: Path) -> Iterator[Judged]:
-    """One that was cut short gives its frames up to the cut. Damage anywhere else is an error."""
+    """A recording that was cut short gives its frames up to the cut. Any other damage is an error."""
     size, count, indexed = check_file(path), 0, 0
     with path.open("rb") as file:
         records = StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD).records
@@ -134,7 +136,7 @@ def read_recording(path: Path) -> Iterator[Judged]:
             for record in records:
                 if isinstance(record, Header):
                     _check_profile(path, record.profile)
-                # A chunk that has lost its first byte is skipped as a record of some later version.
+                # mcap skips a chunk with a damaged first byte as an unknown record. The index reveals that.
                 indexed += len(record.records) if isinstance(record, MessageIndex) else 0
                 if indexed > count or (isinstance(record, Statistics) and record.message_count > count):
                     raise _damaged(path, count)
@@ -158,7 +160,7 @@ def _damaged(path: Path, count: int) -> IrispadError:
 
 
 def _was_cut(file: IO[bytes], size: int) -> bool:
-    """Reading failed at the end of a file that has no footer. A power cut may leave zeros there."""
+    """Whether reading failed at the end of a file with no footer. A power cut may leave zeros there."""
     while rest := file.read(2**20):
         if rest.strip(b"\0"):
             return False
@@ -172,7 +174,7 @@ def _messages(record: object) -> list[Message]:
 
 
 def _unpacked(chunk: Chunk) -> Chunk:
-    """mcap would unpack as much as the data asks for, whatever size the chunk states."""
+    """Unpacks a chunk within our limit. mcap itself would not stop at the size that the chunk states."""
     if chunk.uncompressed_size > _MAX_RECORD:
         raise ValueError("a chunk is larger than any frame")
     with _UNPACKERS[chunk.compression](io.BytesIO(chunk.data)) as stream:

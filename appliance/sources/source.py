@@ -29,7 +29,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Unreadable:
-    """A file in a folder, or a stretch of a video, that failed. The rest goes on."""
+    """A file in a folder, or a part of a video, that could not be read. The source continues after it."""
 
     path: str
     error: IrispadError
@@ -60,7 +60,7 @@ class Source:
 
     def frame(self, picture: Picture, run: str = "file") -> Frame:
         group = self.name[:MAX_NAME] if picture.source else None  # the views of one camera
-        if picture.recorded:  # a restart that was recorded is a restart again
+        if picture.recorded:  # so that a recorded restart is replayed as a restart
             run, group = f"{run}:{picture.recorded.run}", picture.recorded.group
         return Frame.of(
             picture.image,

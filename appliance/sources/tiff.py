@@ -15,7 +15,7 @@ from appliance.sources.depth import bits_in_use, to_8_bits
 from appliance.sources.pixels import check_size, to_one_channel, too_large, upright
 
 _ORIENTATION = 274
-# By that tag: whether to transpose, then the step along the rows and along the columns.
+# For each value of the orientation tag: whether to transpose, then the steps along rows and columns.
 _UPRIGHT = {
     2: (False, 1, -1),
     3: (False, -1, -1),
@@ -30,7 +30,7 @@ _UPRIGHT = {
 def read_pages(path: Path) -> Iterator[Array]:
     """Grey and upright, without thumbnails and masks."""
     with path.open("rb") as file, TiffFile(file) as tiff:
-        with suppress(IndexError):  # `len` would follow the chain however far it went
+        with suppress(IndexError):  # `len` would read every page, however many there are
             tiff.pages[MAX_PAGES]
             raise _too_many(path)
         _check_whole(tiff)
@@ -50,14 +50,14 @@ def _too_many(path: Path) -> IrispadError:
 
 
 def _check_whole(tiff: TiffFile) -> None:
-    """Where the chain of pages breaks, tifffile gives those before the break."""
+    """Raises if the chain of pages is broken. tifffile would silently return the pages before the break."""
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
         raise ValueError("pages are missing")
 
 
 def _stack_sizes(tiff: TiffFile) -> dict[int, int]:
-    """ImageJ, MetaMorph and tifffile may store a stack behind one page. Its size, by that page's offset."""
+    """The size of each stack, by its page's offset. ImageJ, MetaMorph and tifffile put stacks in one page."""
     series = tiff.series if tiff.is_shaped or tiff.is_imagej or tiff.is_stk else []
     sizes = {each.keyframe.offset: each.size // each.keyframe.size for each in series if each.is_truncated}
     if (tiff.imagej_metadata or {}).get("images", 1) > max([len(tiff.pages), *sizes.values()]):

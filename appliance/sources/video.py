@@ -28,17 +28,18 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".mpg", ".mpeg", ".wmv", ".ts", ".mts", ".m2ts", ".flv"}
 )
 
-# FFmpeg counts a row's padding too, so its limit only bounds memory. A playlist must not reach the network.
+# FFmpeg's pixel limit includes row padding, so we use it only to bound memory. The whitelist keeps a playlist
+# from reaching the network.
 _OPTIONS = {"max_pixels": str(2 * MAX_PIXELS), "protocol_whitelist": "file"}
-# Decoders hide damage unless they are told not to. H.264's marks a damaged frame, but only on one thread.
-# Told to be strict, it and H.265's would refuse the start of a video that was cut without re-encoding.
+# Decoders hide damage unless they are strict. But strict H.264 and H.265 decoders refuse the start of a video
+# that was cut without re-encoding. H.264 marks damaged frames anyway, if it runs on one thread.
 _STRICT = {"err_detect": "crccheck+explode"}
 _DECODER_OPTIONS = {"h264": {"threads": "1"}, "hevc": {}}
-_TIMED_PACKETS = 60  # that give a file's rate
+_TIMED_PACKETS = 60  # how many packets are read to find a file's rate
 
 
 def open_video(path: Path, bits: int | None = None, fps: float | None = None) -> Source:
-    """`fps` takes the place of the file's own rate only if the life cue cannot use that."""
+    """`fps` replaces the file's own rate only if the life cue cannot use that rate."""
     with _opened(path) as (container, stream):
         length = stream.frames or round((container.duration or 0) / 1e6 / period_of(stream))
         camera = SIMULATOR if SIMULATOR in container.metadata.values() else None
@@ -97,7 +98,7 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
 
 
 def _stamped_rate(container: "InputContainer", stream: "VideoStream") -> float | None:
-    """By the usual step between the first timestamps, which may differ from what the header says."""
+    """The rate from the usual step between the first timestamps. The header may state another."""
     from av import FFmpegError
 
     stamps = []
@@ -109,7 +110,7 @@ def _stamped_rate(container: "InputContainer", stream: "VideoStream") -> float |
 
 
 def _frames(path: Path) -> Iterator[tuple[Array, float] | Lost]:
-    """Each with its seconds since the first. A stamp that is missing or goes back counts as one period."""
+    """Yields each frame with its time. A missing or backward timestamp advances the time by one period."""
     with _opened(path) as (container, stream):
         period, origin, turn = period_of(stream), None, None
         time = -period
@@ -133,7 +134,7 @@ def _frames(path: Path) -> Iterator[tuple[Array, float] | Lost]:
 
 
 def _turn_of(frame: "VideoFrame") -> tuple[bool, int, int]:
-    """For `upright`, from the display matrix. PyAV's `rotation` takes a mirror for a half turn."""
+    """The arguments for `upright`, from the display matrix. PyAV's `rotation` cannot tell a mirror."""
     if not (matrix := frame.side_data.get("DISPLAYMATRIX")):
         return False, 1, 1
     a, b, c, d = struct.unpack_from("=2i4x2i", bytes(matrix))  # (x, y) is shown at (ax + cy, bx + dy)
@@ -143,7 +144,7 @@ def _turn_of(frame: "VideoFrame") -> tuple[bool, int, int]:
 
 
 def _stamp(frame: "VideoFrame", container: "InputContainer", stream: "VideoStream") -> float | None:
-    # AVI stores only the order of decoding, so the other stamps of B-frames come shuffled.
+    # AVI stores only the decoding order, so with B-frames `pts` comes out of order.
     stamp = frame.dts if container.format.name == "avi" else frame.pts
     return None if stamp is None else float(stamp * (stream.time_base or 0))
 

@@ -18,13 +18,13 @@ if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
     from av.container import InputContainer
 
-_SLACK = 3  # frames by which a sound video may fall short of its stated length
+_SLACK = 3  # frames by which an undamaged video may fall short of its stated length
 _NEAR = 16  # frames between a jump and the damage that caused it. A decoder may hold back that many.
-# In these formats, only the bytes between two packets show that FFmpeg skipped some. A sound file has fewer.
+# In these formats, a gap of more bytes than this between packets is the only sign that FFmpeg skipped data.
 _HEADER_BYTES = {"matroska": 512, "asf": 2048, "flv": 1024, "mpeg": 8192}
 _END_BYTES = {"asf": 8192, "matroska": 512}  # after the last packet, beside an index
 _INDEX_BYTES = 64  # for each packet
-_STREAMS = ("mpegts", "mpeg")  # these flag a packet where two sound files were joined, too
+_STREAMS = ("mpegts", "mpeg")  # these also flag a packet where two undamaged files were joined
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Lost:
 
 
 def period_of(stream: "VideoStream") -> float:
-    """By the file's header."""
+    """The seconds between frames, according to the file's header."""
     rate = float(stream.average_rate or stream.guessed_rate or 0)
     return 1 / rate if 0 < rate < 10_000 else 1 / 30
 
@@ -44,7 +44,7 @@ def demuxed(container: "InputContainer", *streams: "VideoStream") -> Iterator["P
 
 
 def decoded(container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame | Lost"]:
-    """Each frame that the decoder has no complaint about, and one `Lost` for each stretch between them."""
+    """Yields each frame that decodes cleanly, and a `Lost` for each run of frames that does not."""
     audit, period, tick = _PacketAudit(container, stream), period_of(stream), float(stream.time_base or 0)
     failed, unplaced, last_time, has_lost = 0, 0, None, False
     jumps: deque[int] = deque(maxlen=_NEAR)  # frames that the timestamps skipped, before each recent frame
@@ -100,7 +100,7 @@ class _PacketAudit:
         self.format = container.format.name.split(",")[0]
         self._count = self._end = self._padding = self._last_dts = self._frames = self._suspect_for = 0
         self._reached, self._finished = 0.0, False
-        self._last_start = 0  # of a packet of the video
+        self._last_start = 0  # where the last video packet began
         self._breaks: Array | None = None
         self.joins: set[int | None] = set()  # the key frames at which an appended stream may start
 
@@ -116,11 +116,11 @@ class _PacketAudit:
         self._suspect_for = _NEAR
 
     def count_frame(self) -> None:
-        """Packets are no measure of nearness: H.265's decoder drops them up to the next key frame."""
+        """Distance from damage counts in frames, since H.265 drops packets up to the next key frame."""
         self._suspect_for -= 1
 
     def packets(self) -> Iterator["Packet[Any] | None"]:
-        """Those of the video, then None, which makes a decoder give up the frames that it holds."""
+        """Yields the video's packets, then None, which makes the decoder release the frames that it holds."""
         from av import FFmpegError
 
         with suppress(FFmpegError):
@@ -166,7 +166,7 @@ class _PacketAudit:
         return skips
 
     def ends_early(self) -> bool:
-        """A header's frame count says little: edit lists hide frames, and recorders drop them."""
+        """Whether the file was cut short. Edit lists and dropped frames make a frame count unreliable."""
         container, stream = self._container, self._stream
         reached = self._reached + _SLACK * period_of(stream)
         unread = (container.size or 0) - self._end - _INDEX_BYTES * self._count
@@ -175,7 +175,8 @@ class _PacketAudit:
         match self.format:
             case _ if not self._finished:
                 return True
-            case "avi":  # it counts dropped frames too, and numbers those that FFmpeg finds without a gap
+            # AVI's count includes dropped frames, and FFmpeg numbers the frames that it finds without gaps.
+            case "avi":
                 step = max(self._last_dts / max(self._frames - 1, 1), 1)
                 return self._last_dts + 2 * step < stream.frames
             case "mov" if has_broken_fragment(Path(container.name)):

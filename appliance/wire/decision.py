@@ -12,7 +12,8 @@ from appliance.wire.str_enum import StrEnum
 
 Eye = Literal["left", "right"]
 
-LIGHT_OBEYED_FOR = 0.4  # seconds from when a frame was sent; after that the worker counts as silent
+# Seconds after a frame was sent. A `light` that is older than this is treated as off.
+LIGHT_OBEYED_FOR = 0.4
 
 
 class Verdict(StrEnum):
@@ -154,7 +155,7 @@ class Decision(Struct, frozen=True, kw_only=True):
         return self.group or self.source
 
     def is_of(self, source: str | None, group: str | None) -> bool:
-        """None stands for any."""
+        """Whether it is from this source and group. None matches any."""
         return source in (None, self.source) and group in (None, self.door)
 
     @property
@@ -165,7 +166,7 @@ class Decision(Struct, frozen=True, kw_only=True):
 
 
 class Judged(Struct, frozen=True):
-    """A decision with the very pixels that it is about."""
+    """A decision, with the frame that it is about."""
 
     decision: Decision
     frame: Frame

@@ -1,4 +1,4 @@
-"""What happened at a door. The log, the metrics and the displays report these, and work nothing out again."""
+"""What happened at a door. The log, the metrics and the displays only report these events."""
 
 from msgspec import Struct
 

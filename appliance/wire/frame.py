@@ -26,7 +26,7 @@ class Pixels(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if min(self.width, self.height) < 1 or self.area > MAX_PIXELS:
             raise ValueError(f"a frame of {self.width}x{self.height} is outside 1x1 to {MAX_SIDE}x{MAX_SIDE}")
-        # Not `len`, which is wrong under msgspec before 0.20, as a client's environment may have.
+        # `len` gives a wrong count under msgspec before 0.20, which a client's environment may have.
         if (count := np.frombuffer(self.pixels, np.uint8).size) != self.area:
             raise ValueError(f"{count} bytes of pixels for a frame of {self.width}x{self.height}")
 
@@ -63,6 +63,6 @@ class Frame(Pixels, frozen=True, kw_only=True):
     sent_at: Seconds  # the host's monotonic clock; drives staleness and latency
     camera: Name | None = None
     group: Name | None = None  # the sources of a group see one person
-    requested: bool = False  # it came when a program chose to ask, and not at a camera's pace
+    requested: bool = False  # it came from `Client.check`, and not from a capture process
     path: Annotated[str, Meta(max_length=16384)] | None = None  # of a still that came from a folder
     light: bool | None = None  # in the replay of a recording: what the door decided about its light

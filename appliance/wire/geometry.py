@@ -42,7 +42,7 @@ class Circle(Struct, frozen=True):
         return math.hypot(self.x - other.x, self.y - other.y)
 
     def mismatch(self, other: "Circle") -> float:
-        """The farthest that the two outlines lie apart."""
+        """The greatest distance between the two outlines."""
         return self.distance(other) + abs(self.r - other.r)
 
     def mapped(self, scale: float = 1.0, dx: float = 0.0, dy: float = 0.0) -> "Circle":
@@ -54,7 +54,7 @@ class Circle(Struct, frozen=True):
 
     @classmethod
     def from_polygon(cls, points: Array) -> "Circle":
-        """By least squares. The mean of the points would be far off, since they are unevenly spaced."""
+        """Fits a circle by least squares. The points are unevenly spaced, so their mean is no centre."""
         points = np.asarray(points, float)
         if points.ndim != 2 or points.shape[1] != 2 or not (np.abs(points) < 1e6).all():
             raise ValueError("a polygon needs rows of x and y, in pixels")
@@ -103,12 +103,12 @@ class Ellipse(Struct, frozen=True):
 
     @property
     def circle(self) -> Circle:
-        """The nearest one."""
+        """The circle that is nearest to this ellipse."""
         return Circle(self.x, self.y, (self.a + self.b) / 2)
 
     @property
     def circle_through_sides(self) -> Circle:
-        """The nearest to the two arcs of a limbus that the lids leave in view."""
+        """The circle nearest to the left and right arcs, which are the parts that the lids leave in view."""
         x, y, r, p, q = self.terms
         dx, dy, dr = [by_p * p + by_q * q for by_p, by_q in _FIT_TO_SIDES]
         return Circle(x + dx, y + dy, r + dr)
@@ -140,7 +140,7 @@ class Ellipse(Struct, frozen=True):
 
     @classmethod
     def from_polygon(cls, points: Array) -> "Ellipse":
-        """By least squares. Where a short arc leaves the shape open, it stays a circle's."""
+        """Fits an ellipse by least squares. If the arc is too short to fix its shape, it stays round."""
         ellipse = cls.of(Circle.from_polygon(points))
         for _ in range(5):
             u, v = ellipse.to_unit(*np.asarray(points, float).T)
@@ -151,7 +151,7 @@ class Ellipse(Struct, frozen=True):
 
 
 class Boundaries(Struct, frozen=True):
-    """Where there are ellipses, they are the outlines, and the circles only come near to them."""
+    """The outlines of a pupil and an iris. If there are ellipses, the circles only approximate them."""
 
     pupil: Circle
     iris: Circle
@@ -186,7 +186,7 @@ class Boundaries(Struct, frozen=True):
         )
 
     def fit(self, width: int, height: int) -> bool:
-        """Whether they could be an eye's in a picture of this size."""
+        """Whether an eye in a picture of this size could have these outlines."""
         iris = self.iris
         return (
             self.plausible
@@ -199,7 +199,7 @@ class Boundaries(Struct, frozen=True):
         return Boundaries(*(outline and outline.mapped(scale, dx, dy) for outline in astuple(self)))
 
     def rounded(self) -> "Boundaries":
-        """So that the numbers in a decision are short, and exactly the ones that were used."""
+        """Rounds before use, so that a decision's numbers are short and are exactly those that were used."""
         return Boundaries(*[outline and _rounded(outline) for outline in astuple(self)])
 
     def polygons(self) -> tuple[Array, Array]:
@@ -209,7 +209,7 @@ class Boundaries(Struct, frozen=True):
 
     @classmethod
     def from_polygons(cls, pupil: Array, iris: Array) -> "Boundaries":
-        """With ellipses too, unless the points make none that an eye could have."""
+        """Fits circles, and also ellipses if the fitted ones are plausible for an eye."""
         circles = Circle.from_polygon(pupil), Circle.from_polygon(iris)
         with suppress(ValueError):
             if (both := cls(*circles, Ellipse.from_polygon(pupil), Ellipse.from_polygon(iris))).plausible:

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from appliance.core.arrays import Array, Image
 
-CELLS = 64  # a side
-SATURATED = 250  # a grey
+CELLS = 64  # along each side
+SATURATED = 250  # the grey level from which a pixel counts as white
 
 
 class Mask(Struct, frozen=True):
@@ -27,7 +27,7 @@ class Mask(Struct, frozen=True):
         return cls(left, top, side, np.packbits(covered).tobytes())
 
     def covered(self, image: Image) -> Array:
-        """For each pixel of the decision's picture. What is white or outside the square is covered."""
+        """True for each pixel of the picture that is covered, saturated or outside the square."""
         cells = np.unpackbits(np.frombuffer(self.bits, np.uint8)).reshape(CELLS, CELLS).astype(bool)
         rows, columns = (
             np.floor((np.arange(length) - start + 0.5) * CELLS / self.side).clip(-1, CELLS).astype(int) + 1

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from appliance.errors import IrispadError
 
-# A request is cut into parts of so many bytes. ZeroMQ buffers one part even for a peer that has no key.
+# The most bytes in one part of a request. It is small, since ZeroMQ buffers a part even without a key.
 PART = 2**16
 
 _MAX_KEY_FILE = 4096  # bytes

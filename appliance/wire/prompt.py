@@ -1,4 +1,4 @@
-"""What to tell the person at the door. None of it says what gave a fake away."""
+"""What to tell the person at the door. No prompt reveals why a fake was refused."""
 
 from msgspec import Struct
 

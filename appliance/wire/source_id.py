@@ -13,7 +13,7 @@ class _FromSource(Protocol):
 
 
 class SourceId(NamedTuple):
-    """A camera, a replay and requests share nothing, even under one name."""
+    """A source's identity. A camera, a replay and requests are different sources, even under one name."""
 
     name: str
     requested: bool

@@ -47,13 +47,13 @@ class Control:
 
 
 class Controls:
-    """Those that hold one number, and can be set and read back."""
+    """The controls that hold one number, and can be set and read back."""
 
     def __init__(self, device: Device) -> None:
         self._device = device
         self.by_name: dict[str, Control] = {}
         last = 0
-        # A control that a USB camera fails to describe ends the list, not the capture.
+        # If a USB camera fails to describe a control, the list ends there and the capture goes on.
         with suppress(OSError):
             while True:
                 entry = device.call(
@@ -70,7 +70,7 @@ class Controls:
         return value if control.wide else c_int32(value).value
 
     def values(self) -> dict[str, int]:
-        """Of those that answer. A USB camera may list a control that its firmware lacks."""
+        """The value of each control that answers. A USB camera may list one that its firmware lacks."""
         values = {}
         for name in self.by_name:
             with suppress(OSError):
@@ -115,7 +115,7 @@ class Controls:
         return self._present({kernel.CID_AUTOGAIN: 0}) | {name: gain}
 
     def _present(self, values: dict[int, int]) -> dict[str, int]:
-        """By id, since the kernel has renamed some."""
+        """Maps control ids to this driver's names, because the kernel has renamed some controls."""
         return {name: values[control.id] for name, control in self.by_name.items() if control.id in values}
 
     def _control(self, entry: Any) -> Control:

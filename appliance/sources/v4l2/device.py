@@ -21,11 +21,11 @@ LIST_THEM = "List the cameras with `irispad cameras`"
 
 
 class NotACameraError(IrispadError):
-    """Such as the metadata node that every USB camera has beside its own."""
+    """A video device that gives no pictures, such as a USB camera's metadata node."""
 
 
 class Device:
-    """Opening one does not disturb a program that streams from it."""
+    """An open device. Opening it does not disturb another program that streams from it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -89,7 +89,7 @@ class Device:
         return IrispadError(f"the driver of {self.path} failed: {error.strerror}", "See `sudo dmesg`")
 
     def modes(self, index: int | None = None) -> list[Mode]:
-        """Each once. With an `index` that the driver lists, only those at that place among its sizes."""
+        """The distinct modes. If the driver lists a size at `index`, only the modes with that index."""
         formats = self._entries(kernel.ENUM_FMT, kernel.FormatEntry, type=self.type)
         found = [
             Mode(_name(code), width, height, self._rates(code, width, height), ranged, place)
@@ -109,7 +109,7 @@ class Device:
         return Layout(_name(pix.pixelformat), pix.width, pix.height, stride, full_range)
 
     def set_mode(self, mode: Mode) -> None:
-        """A driver reports success and takes the nearest mode that it has, so only `layout` tells."""
+        """Asks for a mode. A driver may silently take the nearest one instead, so check `layout`."""
         wanted = kernel.Format(type=self.type)
         pix = wanted.fmt.pix  # both kinds of format start with these
         pix.width, pix.height = mode.width, mode.height
@@ -117,7 +117,7 @@ class Device:
         self.ask(kernel.S_FMT, wanted)
 
     def set_rate(self, fps: float) -> float | None:
-        """The rate that the driver then gives, if it says."""
+        """Asks for a rate. Returns the rate that the driver chose, if it reports one."""
         wanted = kernel.Parameters(type=self.type)
         wanted.parm.capture.timeperframe = kernel.Fraction(1000, max(round(1000 * fps), 1))
         return _rate(wanted.parm.capture.timeperframe) if self.ask(kernel.S_PARM, wanted) else None
@@ -129,11 +129,11 @@ class Device:
     def _sizes(self, code: int) -> list[tuple[int, int, bool, int | None]]:
         entries = list(self._entries(kernel.ENUM_FRAMESIZES, kernel.SizeEntry, pixel_format=code))
         if entries and entries[0].type == kernel.FRMSIZE_TYPE_DISCRETE:
-            # A single size lies where a range's first two numbers would.
+            # In this union, a discrete width and height are stored in the range's first two fields.
             return [
                 (entry.stepwise.min_width, entry.stepwise.max_width, False, entry.index) for entry in entries
             ]
-        # Of a range, or where the driver lists nothing, the present size is one that is sure to work.
+        # If the driver lists a range or nothing, only the current size is sure to work.
         present = self.layout()
         sizes = entries[0].stepwise if entries else None
         width, height = (sizes.max_width, sizes.max_height) if sizes else (MAX_SIDE, MAX_SIDE)
@@ -151,7 +151,7 @@ def text(name: bytes) -> str:
 
 
 def _name(code: int) -> str:
-    """The top bit marks a big-endian twin of a format."""
+    """The format's four-character code. The top bit marks its big-endian variant."""
     return text((code & 0x7FFFFFFF).to_bytes(4, "little")) + "-BE" * (code >> 31)
 
 

@@ -25,7 +25,7 @@ class PixelFormat:
 
 
 def _bayer(bits: int, names: str) -> dict[str, PixelFormat]:
-    """The four sites differ in gain even in infrared. Left as it is, their grid would look like a print's."""
+    """Bayer is interpolated, because its four sites differ in gain and would look like a print's grid."""
     # RGGB, GRBG, GBRG and BGGR. OpenCV 4.5.4 has only the older names,
     # which start at the second row and column.
     conversions = (

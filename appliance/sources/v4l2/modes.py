@@ -40,7 +40,7 @@ class Mode:
 
 
 def best_mode(modes: Sequence[Mode], settings: CameraSettings) -> Mode | None:
-    """Of those that we can read, and that give all that the settings ask for."""
+    """The best mode that we can read and that meets the settings, or None."""
     choices = [mode for mode in modes if not mode.or_smaller]
     if settings.width and settings.height:  # a range's rates are those of its largest size
         choices += [
@@ -63,7 +63,7 @@ def _meets(mode: Mode, settings: CameraSettings) -> bool:
 
 
 def merit(mode: Mode) -> tuple[float, ...]:
-    """Enough rows, then enough frames, then no compression, which smooths the texture that we judge."""
+    """Ranks a mode: enough rows, then enough frames, then no compression, which smooths the texture."""
     pixels = mode.width * mode.height
     return (
         min(mode.height, _ENOUGH_ROWS),
@@ -75,7 +75,7 @@ def merit(mode: Mode) -> tuple[float, ...]:
 
 
 def on_offer(modes: Sequence[Mode], settings: CameraSettings, most: int = 8) -> str:
-    """Those that are nearest to what was asked for come first."""
+    """Lists the modes for an error message, starting with those nearest to the settings."""
 
     def nearness(mode: Mode) -> tuple[object, ...]:
         same = (mode.format == settings.format) + (

@@ -10,7 +10,7 @@ _ROW_BYTES = 64
 
 
 def select_mode(device: Device, mode: Mode, sensor_mode: int | None) -> None:
-    """The user's `sensor_mode`, if there is one, comes before the mode's own index."""
+    """Selects the sensor's mode. The user's `sensor_mode`, if given, overrides the mode's index."""
     controls = Controls(device)
     if "bypass_mode" in controls.by_name:  # Argus leaves it on, and then no frame comes to us
         controls.set("bypass_mode", 0)
@@ -50,5 +50,5 @@ def frame_rate(controls: Controls, mode: Mode) -> float | None:
 
 
 def _units_per_hertz(rate: Control, mode: Mode) -> float:
-    """A million in NVIDIA's own drivers, and a thousand or one in other makers'."""
+    """The unit of `frame_rate`: a million to the hertz in NVIDIA's drivers, a thousand or one in others."""
     return 1000 ** round(math.log(max(rate.most, 1) / (mode.fastest or USUAL_FPS), 1000))
