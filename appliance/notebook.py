@@ -15,6 +15,7 @@ import msgspec
 
 from appliance.core.progress import Progress, Remark, silent
 from appliance.core.terminal import progress_bar, remark
+from appliance.datasets.damage import unreadable_files
 from appliance.datasets.reading import dialect_for
 from appliance.datasets.tables import Dialect
 from appliance.errors import IrispadError
@@ -76,7 +77,7 @@ def evaluate(
             cluster=cluster,
             progress=shown,
         )
-    _warn(outcome.unreadable)
+    _warn(outcome.unreadable, outcome.warnings)
     if isinstance(outcome, Results):
         return _with_trials(outcome)
     return _plain(outcome.as_json()) | {"systems": [_with_trials(each) for each in outcome.systems]}
@@ -246,10 +247,7 @@ def _warn(unreadable: Sequence[str], others: Sequence[object] = ()) -> None:
     """What the command would print on stderr must not pass unseen."""
     for text in (
         *others,
-        *(
-            f"{len(unreadable)} files could not be read, in whole or in part. The first: {it}"
-            for it in unreadable[:1]
-        ),
+        *(f"{unreadable_files(len(unreadable))} The first: {it}" for it in unreadable[:1]),
     ):
         warnings.warn(str(text), stacklevel=3)
 

@@ -49,7 +49,7 @@ def test_a_dict_of_models_is_compared_and_score_agrees(dataset, model_dir):
 def test_lists_are_mapped_by_dicts_and_an_unreadable_file_warns(dataset, model_dir, tmp_path):
     (tmp_path / "list.csv").write_text("6-0.png,0\n6-print.png,1\ngone.png,1\n".replace(",", ",x,"))
     how = {"column": {"path": 1, "label": 3}, "label": {0: "bona_fide", 1: "attack"}, "root": dataset.parent}
-    with pytest.warns(UserWarning, match="1 files could not be read, .*gone.png"):
+    with pytest.warns(UserWarning, match="1 file could not be read, .*gone.png"):
         found = appliance.evaluate(tmp_path / "list.csv", model_dir, **how)
     assert [each["attack"] for each in found["trials"]] == [False, True]
 

@@ -5,7 +5,7 @@ import pytest
 from appliance import Detector, PresentationEnded
 from appliance.analysis.analyser import Analyser
 from appliance.datasets.lists import Entry
-from appliance.evaluation.presentations import presentations_in
+from appliance.evaluation.presentations import replay
 from appliance.sources.recordings import Recorder, read_recording
 from appliance.wire.decision import Judged
 from tests.service.rig import EMPTY, LIVE, PRINT, worker
@@ -61,5 +61,5 @@ def test_the_worker_a_detector_run_and_evaluate_agree(run_dir, model, model_dir,
     ] == [outcome for _, outcome, _, _ in EXPECTED]
     assert "5 presentations ended, median wait 1.00 s" in printed
 
-    with Analyser(model) as analyser:
-        assert gist(presentations_in(Entry(path), analyser)) == EXPECTED
+    with Analyser(model) as analyser:  # it joins the two views of each try
+        assert gist(replay(Entry(path), analyser).presentations) == EXPECTED[::2]

@@ -46,10 +46,6 @@ class Entry:
     def contents(self) -> Iterator[Picture | Unreadable]:
         return contents_of(self.path, self.camera)
 
-    def pictures(self) -> Iterator[Picture]:
-        """For a second pass. The first must take `contents`, and report the damage."""
-        return (each for each in self.contents() if isinstance(each, Picture))
-
     @property
     def cells(self) -> tuple[str, ...]:
         """Its row in a list, by `COLUMNS`."""

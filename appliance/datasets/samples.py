@@ -15,6 +15,7 @@ from appliance.analysis.locators import open_locator
 from appliance.core.arrays import Array, Image
 from appliance.core.files import text_of
 from appliance.core.progress import Progress
+from appliance.datasets.damage import one_cause
 from appliance.datasets.journal import NO_JOURNAL, Journal
 from appliance.datasets.lists import Entry
 from appliance.datasets.unlit import UnlitFrames
@@ -66,7 +67,7 @@ def survey(
     progress: Progress,
     journal: Journal = NO_JOURNAL,
 ) -> list[Sample]:
-    """`skipped` hears why a file, or a part of one, is unreadable."""
+    """`skipped` hears once of each file that is unreadable, in whole or in part."""
     samples, base = [], Path.cwd()
     labels: dict[int, Entry] = {}
     results = journal.each_file(
@@ -78,10 +79,10 @@ def survey(
         progress=progress,
     )
     for entry, result in zip(entries, results, strict=True):
-        for found in [result] if isinstance(result, str) else result:
-            if isinstance(found, str):
-                skipped(found)
-                continue
+        parts = [result] if isinstance(result, str) else result
+        for cause in one_cause([each for each in parts if isinstance(each, str)]):
+            skipped(cause)
+        for found in (each for each in parts if isinstance(each, Finding)):
             first = labels.setdefault(found.digest, entry)
             if first.attack != entry.attack and found.boundaries:
                 raise IrispadError(

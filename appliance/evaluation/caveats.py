@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import Enum
 
+from appliance.datasets.damage import WHAT_WAS_USED
+
 
 class Caveat(str, Enum):
     """Score files carry these by name, so that a report made later has them too."""
@@ -13,7 +15,7 @@ class Caveat(str, Enum):
     NOT_COMMISSIONED = "This model is not commissioned: its threshold is uncalibrated, and it passes no eye."
     UNKNOWN_TRAINING = "This model does not record its training images, so they may be in this test."
     REPEATS = "Some pictures were listed more than once, and count once."
-    UNREADABLE = "Some files could not be read, and are in no rate."
+    UNREADABLE = f"Some files could not be read, in whole or in part. {WHAT_WAS_USED}"
     UNUSED_SCORES = "Some scores in the file are for no image of this test, and are in no rate."
     UNPAIRED = "Some files could not be read for one system, and are left out for all."
     FEW_SUBJECTS = (

@@ -81,11 +81,16 @@ class Comparison:
         return [
             *(f"{', '.join(names)}: {caveat}" for caveat, names in about.items() if names),
             *map(str, self.caveats),
+            *self.warnings,
         ]
 
     @property
     def unreadable(self) -> list[str]:
         return list(dict.fromkeys(cause for each in self.systems for cause in each.unreadable))
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(warning for each in self.systems for warning in each.warnings))
 
     def as_json(self) -> dict[str, object]:
         systems = [each.as_json() for each in self.systems]

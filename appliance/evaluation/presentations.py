@@ -2,23 +2,27 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from appliance.analysis.analyser import Analyser
 from appliance.core.files import text_of
 from appliance.datasets.lists import Entry
 from appliance.datasets.splits import UNNAMED
 from appliance.decision.locks import Lockout
+from appliance.decision.visits import Visit
 from appliance.errors import IrispadError
 from appliance.evaluation.metrics import Counts, count_errors
 from appliance.evaluation.trials import THRESHOLD, Trial
-from appliance.sources.source import Source
+from appliance.sources.opening import open_path
+from appliance.sources.source import Picture, Source
 from appliance.streams import StreamJudge
 from appliance.wire.decision import Reason
-from appliance.wire.events import Event, Outcome, PresentationEnded
+from appliance.wire.events import Event, Outcome, PresentationBegan, PresentationEnded
+from appliance.wire.source_id import SourceId
 
 _NO_LOCKS = Lockout(attacks=0)  # a lock would stop the later attacks of a file, whatever they looked like
 _SOURCE = "file"
@@ -28,7 +32,7 @@ class Presentation(Struct, frozen=True, kw_only=True):
     """One of a labelled file's, and how it ended."""
 
     path: str
-    source: str | None  # where the file has views, or is a recording
+    source: str | None  # that gave its outcome, where the file has views or is a recording
     attack: bool
     species: str
     subject: str
@@ -119,11 +123,52 @@ class Door(Struct, frozen=True, kw_only=True):
         )
 
 
-def presentations_in(entry: Entry, analyser: Analyser) -> list[PresentationEnded]:
+class Replay(Struct, frozen=True):
+    """What the door did with one file."""
+
+    presentations: list[PresentationEnded]
+    warning: str | None  # why the life cue can pass nobody in it
+
+
+def replay(entry: Entry, analyser: Analyser) -> Replay:
     """As `irispad run` would judge the file, but without locks."""
+    opened = open_path(entry.path, camera=entry.camera)
+    began: dict[SourceId, float] = {}
+    ended = []
+    for time, event in _timed_events(entry, Source(_SOURCE, opened.pictures), analyser):
+        if isinstance(event, PresentationBegan):
+            began[SourceId.of(event)] = time
+        elif isinstance(event, PresentationEnded):
+            ended.append((began[SourceId.of(event)], event))
+    return Replay(_joined(ended), opened.warning if analyser.model.presentation.needs_life else None)
+
+
+def _timed_events(entry: Entry, source: Source, analyser: Analyser) -> Iterator[tuple[float, Event]]:
+    """Each with its seconds into the file."""
     events: list[Event] = []
-    judge = StreamJudge(analyser, _NO_LOCKS, events.append)
-    for _, decision in judge.replay(Source(_SOURCE, iter(entry.pictures()))):
+    # In a recording, each run of a source has its own clock.
+    origins: dict[tuple[SourceId, str | None], float] = {}
+    time = 0.0
+    for picture, decision in StreamJudge(analyser, _NO_LOCKS, events.append).replay(source):
         if decision.reason is Reason.ERROR:  # it must not count as an attack stopped
             raise IrispadError(f"cannot judge {entry.path}: {decision.detail}")
-    return [event for event in events if isinstance(event, PresentationEnded)]
+        if isinstance(picture, Picture):
+            origin = 0.0 if picture.due is None else picture.due - picture.time
+            time = picture.time + origins.setdefault((SourceId.of(decision), decision.run), origin)
+        yield from ((time, event) for event in events)
+        events.clear()
+    yield from ((time, event) for event in events)
+
+
+def _joined(ended: Sequence[tuple[float, PresentationEnded]]) -> list[PresentationEnded]:
+    """One try before the views of a door is one presentation. Each comes with the time at which it began."""
+    visits: list[Visit[PresentationEnded]] = []
+    latest: dict[SourceId, Visit[PresentationEnded]] = {}
+    for time, each in sorted(ended, key=lambda timed: timed[0]):
+        door = SourceId(each.group or each.source, each.requested, each.live)
+        if door in latest and latest[door].includes(time, each):
+            latest[door].add(time, each)
+        else:
+            latest[door] = Visit(time, each)
+            visits.append(latest[door])
+    return [replace(visit.decisive, wait=visit.wait) for visit in visits]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from appliance.core.files import text_of
+from appliance.datasets.damage import unreadable_files
 from appliance.evaluation import door_tables, plots
 from appliance.evaluation.comparison import Comparison
 from appliance.evaluation.curves import Curve
@@ -37,6 +38,7 @@ def render(outcome: Results | Comparison, datasets: Sequence[Path]) -> str:
         title=f"Presentation attack detection: {title}",
         facts=facts | sizes_of(systems),
         unreadable=outcome.unreadable,
+        unreadable_files=unreadable_files,
         tables=door_tables,
         most_listed=_MOST_LISTED,
         **values,

@@ -19,7 +19,8 @@ class Results:
     trials: Sequence[Trial]
     threshold: float = THRESHOLD
     caveats: list[Caveat] = field(default_factory=list)
-    unreadable: list[str] = field(default_factory=list)  # the causes, which name the files
+    unreadable: list[str] = field(default_factory=list)  # one cause for each file, which names it
+    warnings: list[str] = field(default_factory=list)  # each names a video whose rate the life cue cannot use
     aside: Sequence[Trial] = ()  # reported under their splits, and in no other figure
     door: Door | None = None  # for a commissioned model, of the videos and recordings
     origin: str = ""  # the model or the score file, described for a reader
@@ -73,6 +74,7 @@ class Results:
             "subject_overlap": Caveat.SUBJECT_OVERLAP in self.caveats,
             "stamps": self.caveats,
             "unreadable": self.unreadable,
+            "warnings": self.warnings,
         }
 
 

@@ -14,18 +14,18 @@ from appliance.analysis.analyser import Analyser
 from appliance.core.files import text_of
 from appliance.core.progress import Progress, silent
 from appliance.datasets.cluster import is_on_cluster
+from appliance.datasets.damage import one_cause
 from appliance.datasets.journal import NO_JOURNAL, Journal
 from appliance.datasets.lists import Entry
 from appliance.datasets.parallel import in_processes
 from appliance.errors import IrispadError
-from appliance.evaluation.presentations import presentations_in
+from appliance.evaluation.presentations import Replay, replay
 from appliance.evaluation.trials import THRESHOLD
 from appliance.model.fingerprints import image_digest
 from appliance.model.model import Model
 from appliance.runtime.choice import AUTO, RuntimeSettings
 from appliance.sources.source import Unreadable
 from appliance.wire.decision import Reason
-from appliance.wire.events import PresentationEnded
 
 _LARGE = 100e6  # bytes of network: one copy then uses every core, where a copy for each would not fit
 _ONE_CORE = RuntimeSettings("onnxruntime", threads=1)
@@ -44,8 +44,8 @@ class Scored(Struct, frozen=True, array_like=True, gc=False):
 
 
 def damage_in(result: list[Scored] | str) -> list[str]:
-    """Why a file, or each damaged part of it, is unreadable."""
-    return [result] if isinstance(result, str) else [each.damage for each in result if each.damage]
+    """Why a file is unreadable, in whole or in part."""
+    return [result] if isinstance(result, str) else one_cause([each.damage for each in result if each.damage])
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class Scoring:
 
     def presentations(
         self, entries: Sequence[Entry], model: Model, step: str = "Replaying"
-    ) -> Generator[list[PresentationEnded] | str, None, None]:
+    ) -> Generator[Replay | str, None, None]:
         """Each file's presentations, as a door would judge them."""
-        return self._each(presentations_in, list[PresentationEnded], entries, model, step)
+        return self._each(replay, Replay, entries, model, step)
 
     def _each(
         self, task: Task[_Result], kind: type[_Result], entries: Sequence[Entry], model: Model, step: str

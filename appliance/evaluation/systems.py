@@ -123,10 +123,12 @@ def _caveats(model: Model, entries: Sequence[Entry], allow_subject_overlap: bool
 
 def _test(model: Model, entries: Sequence[Entry], scoring: Scoring, step: str) -> Results:
     training = model.fingerprints or Fingerprints()
-    trials, unreadable, videos = [], [], []
+    trials, videos = [], []
+    unreadable: dict[Path, str] = {}
     with closing(scoring.files(entries, model, step)) as results:
         for entry, scored in zip(entries, results, strict=True):
-            unreadable += damage_in(scored)
+            for cause in damage_in(scored):
+                unreadable[entry.path] = cause
             if isinstance(scored, str):
                 continue
             if any(each.digest in training.images for each in scored):
@@ -135,11 +137,21 @@ def _test(model: Model, entries: Sequence[Entry], scoring: Scoring, step: str) -
             videos += [entry] * (not is_still(entry.path))
     if not trials:
         raise IrispadError(
-            f"no image could be read: {unreadable[0]}", "If the paths start elsewhere, give `root=DIR`"
+            f"no image could be read: {next(iter(unreadable.values()))}",
+            "If the paths start elsewhere, give `root=DIR`",
         )
-    door = None
+    replays = []
     if videos and model.fitted_on:
-        files = list(zip(videos, scoring.presentations(videos, model), strict=True))
-        unreadable += [ended for _, ended in files if isinstance(ended, str)]
-        door = Door.of([(entry, ended) for entry, ended in files if not isinstance(ended, str)])
-    return Results(f"model {model.id}", trials, unreadable=unreadable, door=door, origin=describe(model))
+        for entry, replay in zip(videos, scoring.presentations(videos, model), strict=True):
+            if isinstance(replay, str):
+                unreadable[entry.path] = replay
+            else:
+                replays.append((entry, replay))
+    return Results(
+        f"model {model.id}",
+        trials,
+        unreadable=list(unreadable.values()),
+        warnings=[replay.warning for _, replay in replays if replay.warning],
+        door=Door.of([(entry, replay.presentations) for entry, replay in replays]) if replays else None,
+        origin=describe(model),
+    )

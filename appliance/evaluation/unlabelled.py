@@ -35,7 +35,7 @@ class ListScores:
 
     @property
     def unreadable(self) -> list[str]:
-        return [cause for result in self.results for cause in damage_in(result)]
+        return list(dict.fromkeys(cause for result in self.results for cause in damage_in(result)))
 
     @property
     def advice(self) -> IrispadError | None:

@@ -46,6 +46,7 @@ class Alive(_Entry, frozen=True, tag=4):
 
 class Heartbeat(_Entry, frozen=True, tag=5):
     cameras_down: dict[str, str]  # each source's fault
+    groups: dict[str, str]  # of those that have one
 
 
 class Stopped(_Entry, frozen=True, tag=6):

@@ -25,6 +25,7 @@ class Outages:
     def __init__(self) -> None:
         self.found: list[Outage] = []
         self.gaps: list[tuple[float, float]] = []  # the worker's lines are missing, but it did not restart
+        self.groups: dict[str, str] = {}  # of the sources that were down
         self._open: dict[str | None, tuple[float, str]] = {}
         self._alive_at: float | None = None
         self._has_heartbeat = False
@@ -36,7 +37,8 @@ class Outages:
             case Presented():
                 if entry.door.live and not entry.door.requested:
                     self._end(entry.source, time)
-            case Heartbeat(cameras_down):
+            case Heartbeat(cameras_down, groups):
+                self.groups |= groups
                 self._alive(time)
                 self._has_heartbeat = True
                 for source in self._open.keys() - cameras_down.keys() - {None}:

@@ -58,6 +58,7 @@ class _Line(Struct, gc=False):
     sources: list[str] = []
     fault: str | None = None
     cameras_down: dict[str, str] = {}
+    groups: dict[str, str] = {}
 
     @property
     def door(self) -> SourceId:
@@ -108,7 +109,7 @@ def _seconds(time: datetime | None) -> float:
 def _change_in(line: _Line) -> Entry | None:
     match line.event:
         case "running":
-            return Heartbeat(line.cameras_down)
+            return Heartbeat(line.cameras_down, line.groups)
         case "ready":
             return Started()
         case "stopped" if line.decided is not None:  # a capture process says "stopped" too

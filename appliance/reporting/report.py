@@ -45,7 +45,7 @@ def report_on(logs: Sequence[Path], period: Period) -> Report:
     for door in doors.values():
         door.finish(last)
     down = _within(outages.found, period)
-    _add_cameras_without_visits(doors, down, period)
+    _add_cameras_without_visits(doors, down, outages.groups, period)
     tallies = [tally for door in doors.values() for tally in door.days.values()]
     figures = totals(tallies, seconds_down(down), any(each.cause == KILLED for each in down))
     gaps = [span for gap in outages.gaps if (span := period.clip(*gap))]
@@ -115,14 +115,14 @@ def _within(outages: Sequence[Outage], period: Period) -> list[Outage]:
 
 
 def _add_cameras_without_visits(
-    doors: dict[SourceId, DoorTally], outages: Sequence[Outage], period: Period
+    doors: dict[SourceId, DoorTally], outages: Sequence[Outage], groups: dict[str, str], period: Period
 ) -> None:
-    """Only a presentation names a source's group, so a camera that had none is a door of its own."""
+    """A source without a group is a door of its own."""
     known = {
         source for name, door in doors.items() if name.live and not name.requested for source in door.sources
     }
     for source in {each.source for each in outages if each.source is not None} - known:
-        name = SourceId(source, requested=False, live=True)
+        name = SourceId(groups.get(source, source), requested=False, live=True)
         doors.setdefault(name, DoorTally(name, period)).sources.add(source)
 
 

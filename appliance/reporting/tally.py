@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from appliance.decision.visits import Visit
 from appliance.reporting.entries import Entry, Locked, LockLifted, Presented
 from appliance.reporting.outages import KILLED, Outage
 from appliance.reporting.period import Period, Span, seconds_by_day
 from appliance.reporting.summary import Day, Door, Refusal
-from appliance.reporting.visits import Visit
 from appliance.wire.events import Outcome, advice_for
 from appliance.wire.source_id import SourceId
 
@@ -29,7 +29,7 @@ class Tally:
     locks: int = 0
     locked_seconds: float = 0.0
 
-    def add(self, visit: Visit) -> None:
+    def add(self, visit: Visit[Presented]) -> None:
         decisive = visit.decisive
         self.endings[decisive.outcome, decisive.cause] += 1
         self.inferred += decisive.inferred
@@ -46,7 +46,7 @@ class DoorTally:
         self._door, self._period = door, period
         self.days: dict[date, Tally] = defaultdict(Tally)
         self.sources: set[str] = set()
-        self._visit: Visit | None = None
+        self._visit: Visit[Presented] | None = None
         self._lock: tuple[float, Locked] | None = None
 
     def add(self, time: float, entry: Entry) -> None:

@@ -112,7 +112,10 @@ class Reporter:
         down = {each.source: str(each.fault) for each in status.sources if each.live and each.fault}
         if down != self._cameras_down or status.sent_at - self._heartbeat_at >= HEARTBEAT_EVERY:
             self._cameras_down, self._heartbeat_at = down, status.sent_at
-            log.info("running", cameras_down=down)
+            groups = {
+                each.source: each.group for each in status.sources if each.live and each.fault and each.group
+            }
+            log.info("running", cameras_down=down, groups=groups)
 
     def _ended(self, event: PresentationEnded) -> None:
         began = None  # not known for an attack that a killed worker left unfinished

@@ -48,7 +48,7 @@ def test_commissioning_takes_a_videos_views(tmp_path):
     (tmp_path / "camera.toml").write_text(VIEWS)
     clip = write_video(tmp_path / "ann.mkv", [np.hstack([LIVE, fresh(LIVE, 1)])])
     (ann,) = read_subjects([clip], print, Dialect(camera=read_settings(tmp_path / "camera.toml").camera))
-    assert [image.shape for image in ann.images] == [LIVE.shape] * 2
+    assert [image.shape for image in ann.samples()] == [LIVE.shape] * 2
 
 
 @pytest.mark.parametrize("name", ["trimmed.mp4", "longer_audio.mkv", "ten_bit_in_16.mkv"])

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import signal
@@ -6,6 +7,7 @@ import subprocess
 import psutil
 import pytest
 
+from appliance.simulation import clips
 from tests.service.rig import LIVE, PATIENCE, camera
 from tests.sources.videos import encode
 from tests.support import OPEN, SHUT, fresh, irispad, json_lines, running, write_image, write_video
@@ -71,6 +73,19 @@ def test_a_bad_file_in_a_folder_is_reported_and_the_rest_are_judged(model_dir, t
 def test_a_child_that_cannot_start_says_why_once(arguments):
     result = irispad("run", *arguments, "--fps", "30")
     assert (result.returncode, result.stderr.count("\n"), "does not exist" in result.stderr) == (2, 1, True)
+
+
+def test_the_simulators_people_see_the_light_of_the_last_decision(cli, door_model_dir, monkeypatch):
+    seen, door = [], clips.door
+
+    def briefly(seed, light):
+        for image in itertools.islice(door(seed, light), 60):
+            seen.append(light())
+            yield image
+
+    monkeypatch.setattr(clips, "door", briefly)
+    asked = [each["light"] for each in cli("run", "simulator", "--model", door_model_dir, "--json")]
+    assert (seen, any(asked)) == ([False, *asked[:-1]], True)
 
 
 def is_gone(process):

@@ -4,6 +4,7 @@ from importlib import metadata
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -12,15 +13,17 @@ from appliance.analysis.analyser import Analyser
 from appliance.datasets.lists import Entry
 from appliance.detector import Detector
 from appliance.evaluation.door_tables import error_rows, errors_first, silence_rows
-from appliance.evaluation.presentations import Door, presentations_in
+from appliance.evaluation.presentations import Door, replay
 from appliance.simulation.held import held
 from appliance.simulation.living import living
 from appliance.sources.recordings import Recorder
 from appliance.wire.decision import Judged
 from appliance.wire.events import Outcome
+from tests.cli.test_files import VIEWS
 from tests.evaluation.test_evaluate import Page
 from tests.service.rig import EMPTY, LIVE, PRINT
-from tests.support import eye, frame, write_image, write_video
+from tests.sources.videos import encode
+from tests.support import eye, frame, fresh, write_image, write_video
 
 
 def door_of(*files):
@@ -79,8 +82,28 @@ def test_no_lock_stops_the_later_presentations_of_a_file(model, tmp_path):
             recorder.add(Judged(decision := detector.judge(sent), sent))
     assert decision.locked_for
     with Analyser(model) as analyser:
-        outcomes = [each.outcome for each in presentations_in(Entry(path), analyser)]
+        outcomes = [each.outcome for each in replay(Entry(path), analyser).presentations]
     assert outcomes == ["attack"] * 5 + ["accepted"]
+
+
+def test_one_try_before_two_views_is_one_presentation(cli, model_dir, tmp_path):
+    (tmp_path / "camera.toml").write_text(VIEWS)
+    (tmp_path / "list.csv").write_text("path,label\nfake.mkv,attack")
+    blurred = cv2.GaussianBlur(LIVE, (0, 0), 5)
+    views = [(EMPTY, blurred)] + [(LIVE, blurred)] * 7 + [(EMPTY, EMPTY)] * 9 + [(PRINT, PRINT)] * 3
+    images = [np.hstack([fresh(view, number) for view in pair]) for number, pair in enumerate(views)]
+    encode(tmp_path / "fake.mkv", images, milliseconds=range(0, 5000, 250))
+    flags = ("--model", model_dir, "--config", tmp_path / "camera.toml", "--json")
+    door = cli("evaluate", tmp_path / "list.csv", *flags)[0]["presentations"]
+    assert ([each["outcome"] for each in door["each"]], door["apcer"]) == (["accepted", "attack"], 0.5)
+
+
+def test_an_unusable_frame_rate_is_named(cli, door_model_dir, tmp_path):
+    (folder := tmp_path / "bona_fide").mkdir()
+    encode(folder / "fast.mkv", [fresh(LIVE, number) for number in range(3)], milliseconds=range(3))
+    printed = cli("evaluate", tmp_path, "--model", door_model_dir, "--report", tmp_path / "report.html")
+    assert "fast.mkv runs at 1000 frames a second" in printed
+    assert re.search('"caveat">[^<]*fast.mkv runs at 1000', (tmp_path / "report.html").read_text())
 
 
 def test_evaluate_says_what_the_door_does(cli, door_model_dir, tmp_path):

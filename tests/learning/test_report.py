@@ -30,6 +30,7 @@ from appliance.sources.opening import pictures_in
 from appliance.sources.recordings import Recorder
 from appliance.wire.decision import Judged
 from appliance.wire.frame import SIMULATOR
+from tests.sources.videos import encode
 from tests.support import eye, frame, fresh, write_video
 
 BLANK = np.full((480, 640), 90, np.uint8)
@@ -230,6 +231,17 @@ def test_the_challenge_is_added_and_dropped_only_when_asked(cli, first, tmp_path
         fit(challenging.folder, "--no-life-cue")
     assert with_flags(refusal.value).endswith("add --no-light-challenge")
     assert not fit(challenging.folder, "--no-light-challenge").has_light_challenge
+
+
+def test_an_unusable_frame_rate_is_named(cli, first, tmp_path, monkeypatch):
+    def only_read(subjects, base, **how):
+        assert len(list(subjects[0].images)) == 3
+        return base, deepcopy(first[1])
+
+    monkeypatch.setattr(run, "commission", only_read)
+    clip = encode(tmp_path / "fast.mkv", images_of(0)[:3], milliseconds=range(3))
+    printed = cli("commission", clip, "--base", first[0].folder, "--out", tmp_path / "model")
+    assert "fast.mkv runs at 1000 frames a second" in printed
 
 
 def test_a_model_of_simulated_pictures_says_so_and_passes_no_camera(cli, base, tmp_path):

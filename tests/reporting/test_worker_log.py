@@ -5,7 +5,7 @@ import time
 from structlog.testing import capture_logs
 
 from appliance.service.reporter import HEARTBEAT_EVERY, Reporter
-from appliance.wire.messages import Fault, FaultReport, Status, encode
+from appliance.wire.messages import Fault, FaultReport, SourceStatus, Status, encode
 from tests.reporting.script import MONDAY, Log
 from tests.service.rig import EMPTY, LIVE, PRINT, worker
 from tests.support import frame
@@ -39,6 +39,18 @@ def test_two_views_a_kill_and_a_camera_fault(run_dir, model_dir, tmp_path, repor
         (each["source"], each["cause"]) for each in found["outages"]
     }
     assert "left" in [each["source"] for each in found["outages"]]
+
+
+def test_a_view_with_an_outage_and_no_presentation_belongs_to_its_door(report):
+    fields = dict.fromkeys(SourceStatus.__struct_fields__) | {"live": True, "fault": Fault.UNPLUGGED}
+    views = [SourceStatus(**fields | {"source": name, "group": "front"}) for name in ("left", "right")]
+    required = {name: [] for name in Status.__struct_fields__}
+    with capture_logs() as lines:
+        Reporter(None).beat(Status(**required | {"sent_at": 0, "sources": views}))
+    (door,) = report(Log().ready(0).eye(10, source="right").say(60, **lines[0]).running(120, 120).lines)[
+        "doors"
+    ]
+    assert (door["door"], door["visits"], door["down_seconds"]) == ("front", 1, 60)
 
 
 def test_the_worker_says_once_a_minute_that_it_runs():

@@ -6,6 +6,7 @@ import pytest
 
 import appliance
 from appliance.evaluation.unlabelled import read_unlabelled
+from appliance.learning.commissioning.subjects import read_subjects
 from appliance.sources.opening import open_path
 from appliance.sources.source import Picture, Unreadable
 from tests.sources.videos import encode
@@ -131,6 +132,22 @@ def test_a_fragmented_mp4_may_end_with_any_box_but_not_inside_one(tmp_path):
     for cut in (last_fragment - 3, last_fragment + 3, whole.rindex(b"mdat") - 4):
         path.write_bytes(whole[:cut])
         assert isinstance([*open_path(path).pictures][-1], Unreadable)
+
+
+def test_a_file_that_is_damaged_twice_counts_once(cli, model_dir, tmp_path):
+    (folder := tmp_path / "bona_fide").mkdir()
+    path = written(folder, "mjpeg.avi", IMAGES[:5])
+    with_a_headless_frame(with_a_headless_frame(path, 1), 3)
+    (found,) = cli(
+        "evaluate", tmp_path, "--model", model_dir, "--json", "--report", tmp_path / "r.html", status=2
+    )
+    assert found["unreadable"] == [
+        f"{path} is damaged near frame 1: a frame could not be read (and 1 more damaged part)"
+    ]
+    assert "1 file could not be read, in whole or in part." in (tmp_path / "r.html").read_text()
+    skipped = []
+    list(read_subjects([path], skipped.append)[0].images)
+    assert [*map(str, skipped)] == found["unreadable"]
 
 
 def test_each_command_judges_the_rest_and_reports_the_damage(cli, model_dir, tmp_path):

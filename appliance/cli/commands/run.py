@@ -61,20 +61,33 @@ def run(
         with closing(run_pipeline(capture, [*shared, f"--model={folder}"])) as messages:
             tally = show(messages, json)
     else:
-        opened = open_replay(source, camera=settings.camera)
-        opened = dataclasses.replace(opened, pictures=read_ahead(opened.pictures))
+        light = _Light()
+        opened = open_replay(source, camera=settings.camera, light=light)
+        if source.partition(":")[0] != "simulator":  # its next frame depends on the last decision
+            opened = dataclasses.replace(opened, pictures=read_ahead(opened.pictures))
         with Detector(load_model(folder), settings.runtime, settings.lockout) as detector:
             if opened.warning and detector.model.presentation.needs_life:
                 remark(f"warning: {opened.warning}")
-            tally = show(_every_frame(opened, detector, json), json)
+            tally = show(_every_frame(opened, detector, light, json), json)
     if tally.reasons[Reason.UNREADABLE] or tally.reasons[Reason.ERROR]:
         raise typer.Exit(2)
 
 
-def _every_frame(source: Source, detector: Detector, json: bool) -> Iterator[Decision | Event]:
+@dataclasses.dataclass
+class _Light:
+    """As the last decision asked for it. The simulator's people answer it."""
+
+    is_on: bool = False
+
+    def __call__(self) -> bool:
+        return self.is_on
+
+
+def _every_frame(source: Source, detector: Detector, light: _Light, json: bool) -> Iterator[Decision | Event]:
     events: list[Event] = []
     detector.on_event = events.append
     for picture, decision in detector.replay(source):
+        light.is_on = decision.light
         yield from events
         events.clear()
         if isinstance(picture, Unreadable) and json:

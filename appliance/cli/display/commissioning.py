@@ -2,6 +2,7 @@
 
 from appliance.cli.display.output import out
 from appliance.core.terminal import plain
+from appliance.datasets.damage import unreadable_files
 from appliance.learning.commissioning.report import Errors, Report, SubjectReport
 
 _MOST_LISTED = 30
@@ -19,7 +20,7 @@ def print_report(report: Report, unreadable: int) -> None:
     if any(subject.may_vouch for subject in report.subjects):
         out.print("If you have seen that such a person wears no lens, keep them with --vouch NAME.")
     if unreadable:
-        out.print(f"Files that could not be read: {unreadable}", style="yellow")
+        out.print(unreadable_files(unreadable), style="yellow")
 
     out.print(
         f"\nFitted on {report.frames} frames, for a BPCER of {100 * report.target_bpcer:g}%.", style="bold"

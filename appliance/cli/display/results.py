@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from appliance.cli.display.output import complain, figures, out
 from appliance.core.terminal import plain
+from appliance.datasets.damage import unreadable_files
 
 if TYPE_CHECKING:
     from appliance.evaluation.comparison import Comparison
@@ -41,7 +42,7 @@ def print_results(results: "Results") -> None:
             )
     if results.aside:
         out.print(f"The {len(results.aside)} images for training and validation are in no other figure.")
-    print_caveats(results.caveats)
+    print_caveats([*results.caveats, *results.warnings])
 
 
 def print_comparison(comparison: "Comparison") -> None:
@@ -99,4 +100,4 @@ def report_unreadable(causes: list[str]) -> None:
     for cause in causes:
         complain(cause)
     if causes:
-        complain(f"{len(causes)} files could not be read, and were left out")
+        complain(unreadable_files(len(causes)))

@@ -5,7 +5,9 @@ from pathlib import Path
 from appliance.cli.display.findings import print_findings, print_table
 from appliance.cli.display.output import out, print_json
 from appliance.cli.display.results import print_results
+from appliance.core.plurals import counted
 from appliance.core.terminal import err, plain
+from appliance.datasets.damage import unreadable_files
 from appliance.evaluation.runs import ProtocolRun
 from appliance.learning.methods.train import Trained
 
@@ -20,11 +22,10 @@ def print_trained(trained: Trained, folder: Path, as_json: bool) -> None:
         return
     print_findings(trained.findings)
     out.print(f"Trained on {trained.images} images.")
-    if trained.no_iris or trained.repeats or trained.unreadable:
-        out.print(
-            f"Left out: {trained.no_iris} that show no iris, {trained.repeats} repeats "
-            f"and {len(trained.unreadable)} unreadable files."
-        )
+    if trained.no_iris or trained.repeats:
+        out.print(f"Left out: {trained.no_iris} without an iris, and {counted(trained.repeats, 'repeat')}.")
+    if trained.unreadable:
+        out.print(unreadable_files(len(trained.unreadable)), style="yellow")
     out.print(f"Wrote model {trained.model.id} to {plain(folder)}")
 
 
@@ -43,5 +44,5 @@ def print_protocol_run(run: ProtocolRun, folder: Path, as_json: bool) -> None:
     else:
         print_table(run.results, run.by_split)
     if run.unreadable:
-        out.print(f"{len(run.unreadable)} files could not be read, and are in no rate.", style="yellow")
+        out.print(unreadable_files(len(run.unreadable)), style="yellow")
     out.print(f"Wrote the results{', model' * bool(run.model)} and scores to {plain(folder)}")

@@ -49,6 +49,7 @@ def commission_into(
     """
     check_model_output(folder, force)
     unreadable = []
+    unusable_rates: list[str] = []
 
     def note(error: IrispadError) -> None:
         skipped(str(error))
@@ -56,9 +57,10 @@ def commission_into(
 
     earlier = load_model(base)
     start = _asking_for(without(earlier, forget) if forget else earlier, life_cue, light_challenge)
-    model, report = commission(
-        [*(read_subjects(sources, note, dialect) if sources else ()), *volunteers], start, **how
-    )
+    from_files = read_subjects(sources, note, dialect, unusable_rates.append) if sources else []
+    model, report = commission([*from_files, *volunteers], start, **how)
+    if life_cue:
+        report.warnings.extend(unusable_rates)
     if model.has_light_challenge:
         report.warnings.append(
             "This model has the light's challenge, so nobody gets in without a light. "

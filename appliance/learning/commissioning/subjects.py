@@ -8,6 +8,8 @@ from pathlib import Path
 
 from appliance.core.arrays import Image
 from appliance.core.files import text_of
+from appliance.core.progress import Remark
+from appliance.datasets.damage import one_cause
 from appliance.datasets.lists import Entry, Spellings, read_entries
 from appliance.datasets.tables import PLAIN, Dialect
 from appliance.datasets.unlit import UnlitFrames
@@ -20,15 +22,23 @@ _MOST_FRAMES_A_FILE = 600  # of a longer video, evenly spaced
 
 
 def read_subjects(
-    sources: Sequence[Path], skipped: Callable[[IrispadError], None], dialect: Dialect = PLAIN
+    sources: Sequence[Path],
+    skipped: Callable[[IrispadError], None],
+    dialect: Dialect = PLAIN,
+    warned: Remark = lambda warning: None,
 ) -> list[Subject]:
-    """A list's `test` rows stay out. Files that turn out unreadable go to `skipped`, and the rest go on."""
+    """A list's `test` rows stay out. Files that turn out unreadable go to `skipped`, and the rest go on.
+
+    `warned` hears of each video whose rate the life cue cannot use.
+    """
     entries = [(source, entry) for source in sources for entry in read_entries(source, dialect)]
     dialect.check_labels_met()
-    return group([(source, entry) for source, entry in entries if not _held_back(entry)], skipped)
+    return group([(source, entry) for source, entry in entries if not _held_back(entry)], skipped, warned)
 
 
-def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError], None]) -> list[Subject]:
+def group(
+    entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError], None], warned: Remark
+) -> list[Subject]:
     labels: dict[Path, bool] = {}
     files: dict[tuple[bool, str, str], list[Entry]] = defaultdict(list)
     spelled = Spellings()
@@ -44,7 +54,7 @@ def group(entries: Sequence[tuple[Path, Entry]], skipped: Callable[[IrispadError
             raise IrispadError(f"{entry.path} is given both as bona fide and as an attack")
     return [
         replace(
-            _subject(name, _frames_of_files(same, skipped), attack, identity),
+            _subject(name, _frames_of_files(same, skipped, warned), attack, identity),
             sensors=frozenset(entry.sensor for entry in same if entry.sensor),
         )
         for (attack, name, identity), same in files.items()
@@ -81,20 +91,29 @@ def _name(source: Path, entry: Entry) -> str:
     return entry.subject or f"unnamed in {text_of(source)}"
 
 
-def _frames_of_files(entries: list[Entry], skipped: Callable[[IrispadError], None]) -> Iterator[FilmFrame]:
-    def readable(source: Source) -> Iterator[Picture]:
+def _frames_of_files(
+    entries: list[Entry], skipped: Callable[[IrispadError], None], warned: Remark
+) -> Iterator[FilmFrame]:
+    def readable(source: Source, damage: list[str]) -> Iterator[Picture]:
         for picture in source.pictures:
             if isinstance(picture, Unreadable):
-                skipped(picture.error)
+                damage.append(str(picture.error))
             else:
                 yield picture
 
     for file, entry in enumerate(entries):
+        damage: list[str] = []
         try:
             source = open_path(entry.path, camera=entry.camera)
-            yield from _lit_frames(readable(source), file, (source.length or 0) // _MOST_FRAMES_A_FILE + 1)
+            if source.warning:
+                warned(source.warning)
+            stride = (source.length or 0) // _MOST_FRAMES_A_FILE + 1
+            yield from _lit_frames(readable(source, damage), file, stride)
         except IrispadError as error:
-            skipped(error)
+            damage.insert(0, str(error))
+        finally:  # a fit may stop reading a long file
+            for cause in one_cause(damage):
+                skipped(IrispadError(cause))
 
 
 def _lit_frames(pictures: Iterable[Picture], file: int = 0, stride: int = 1) -> Iterator[FilmFrame]:

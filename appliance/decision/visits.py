@@ -1,6 +1,7 @@
 """Joins the presentations that one person makes before the views of one door."""
 
-from appliance.reporting.entries import Presented
+from typing import Generic, Protocol, TypeVar
+
 from appliance.wire.events import Cause, Outcome
 
 _TOGETHER = 1.0  # seconds; a door itself needs two of empty view to tell one person from the next
@@ -16,23 +17,41 @@ _PRECEDENCE = (
 )
 
 
-class Visit:
+class _Ended(Protocol):
+    """A presentation, as its event or a log's line tells it."""
+
+    @property
+    def source(self) -> str: ...
+    @property
+    def outcome(self) -> Outcome: ...
+    @property
+    def cause(self) -> str | None: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def wait(self) -> float | None: ...
+
+
+_Presented = TypeVar("_Presented", bound=_Ended)
+
+
+class Visit(Generic[_Presented]):
     """It takes presentations in the order in which they began."""
 
-    def __init__(self, time: float, first: Presented) -> None:
+    def __init__(self, time: float, first: _Presented) -> None:
         self.began, self.decisive = time, first
         self.wait: float | None = None  # from its first frame to its first accepted one, in any view
         self._left_at: dict[str, float] = {}
         self.add(time, first)
 
-    def includes(self, time: float, presented: Presented) -> bool:
+    def includes(self, time: float, presented: _Presented) -> bool:
         """Whether an eye was in another view when this presentation began."""
         return any(
             source != presented.source and time <= left_at + _TOGETHER
             for source, left_at in self._left_at.items()
         )
 
-    def add(self, time: float, presented: Presented) -> None:
+    def add(self, time: float, presented: _Presented) -> None:
         self._left_at[presented.source] = time + presented.seconds
         if presented is not self.decisive and _rank(presented) < _rank(self.decisive):
             self.decisive = presented
@@ -41,5 +60,5 @@ class Visit:
             self.wait = wait if self.wait is None else min(self.wait, wait)
 
 
-def _rank(presented: Presented) -> tuple[int, bool, float]:
+def _rank(presented: _Ended) -> tuple[int, bool, float]:
     return _PRECEDENCE.index(presented.outcome), presented.cause == Cause.OTHER_ATTACK, -presented.seconds
