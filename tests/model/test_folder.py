@@ -7,7 +7,7 @@ import pytest
 
 from appliance.analysis.analyser import Analyser
 from appliance.errors import IrispadError
-from appliance.learning.commissioning.roster import earlier_records
+from appliance.learning.commissioning.stored_roster import earlier_records
 from appliance.model.folder import STARTER, check_model_output, load_model, save_model
 from appliance.model.manifest import FORMAT
 
