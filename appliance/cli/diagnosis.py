@@ -37,8 +37,8 @@ def commissioned(model: Model) -> str:
         raise IrispadError(
             f"{model.id} is not commissioned, so no eye will pass: {Reason.NOT_COMMISSIONED.advice}"
         )
-    if fitted_on.flaws:
-        raise IrispadError(f"{model.id} is not fit to use: {'; '.join(fitted_on.flaws)}", "Commission again")
+    if fitted_on.objection:
+        raise IrispadError(f"{model.id} is {fitted_on.objection}", "Commission again")
     if fitted_on.thin:
         raise IrispadError(
             f"{model.id} is thin: it saw only {fitted_on.people} of five people", "Commission on more"

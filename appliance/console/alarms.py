@@ -30,6 +30,9 @@ def alarms_of(status: Status | None, model: Installed | None) -> Iterator[Alarm]
     if status is None:
         yield Alarm("bad", "The worker does not answer, so no eye can pass. Run irispad doctor.")
         return
+    # The demo's model is simulated. Before a real camera, such a model gets the camera's alarm.
+    if model and (fitted_on := model.manifest.fitted_on) and fitted_on.flaws and not fitted_on.simulated:
+        yield Alarm("bad", "The model in service is not fit to use. Commission again.")
     for source in status.sources:
         if source.fault:
             yield Alarm("bad", f"Camera {camera_of(source)} {FAULTS[source.fault]}, so no eye can pass it.")

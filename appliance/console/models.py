@@ -43,8 +43,8 @@ class Installed:
             description += ". It asks for no signs of life" * (not self.manifest.presentation.needs_life)
             if any(isinstance(cue, LightChallengeSpec) for cue in self.manifest.cues):
                 description += f". {_CHALLENGE}"
-            if fitted_on.flaws:
-                description += f". Not fit to use: {'; '.join(fitted_on.flaws)}"
+            if fitted_on.objection:
+                description += f". {capital(fitted_on.objection)}"
         return {
             "id": self.id,
             "date": self.written_at if fitted_on else None,

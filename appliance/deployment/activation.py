@@ -59,8 +59,11 @@ def activate(
         model = load_model(folder)
         if why := unfitted(model, status.sources if status else []):
             raise IrispadError(why, "Commission on the running cameras")
-        if not force:
-            check_fit_to_use(model)
+        if not force and model.fitted_on and model.fitted_on.objection:
+            raise IrispadError(
+                f"model {model.id} is {model.fitted_on.objection}",
+                "Commission again, or put it into service anyway with `force=True`",
+            )
         ensure_engine(model, runtime, progress)
         Analyser(model, runtime).close()
         with _undisturbed():
@@ -69,21 +72,14 @@ def activate(
     return Activation(model.id, status is not None, status.starts_with if status and pinned else None)
 
 
-def check_fit_to_use(model: Model) -> None:
-    if flaws := model.fitted_on and model.fitted_on.flaws:
-        raise IrispadError(
-            f"model {model.id} is not fit to use: {'; '.join(flaws)}",
-            "Commission again, or put it into service anyway with `force=True`",
-        )
-
-
-def delete_old_models() -> list[str]:
-    """All but the active one, and any that the worker runs or would start with. Returns their ids."""
+def delete_old_models() -> tuple[list[str], list[str]]:
+    """The ids of those deleted, and of those kept because the worker runs or would start with them."""
     store = Store.find()
     with store.locked(), Client() as client:
         status = _status(client)
         in_use = (status.model_dir, status.starts_with) if status else ()
-        return store.delete_old(unless=[Path(each).resolve() for each in in_use])
+        deleted = store.delete_old(unless=[Path(each).resolve() for each in in_use])
+        return deleted, [place.name for place in store.old()]
 
 
 def _switch(store: Store, model: Model, worker: Client | None, running: Path | None) -> None:

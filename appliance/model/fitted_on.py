@@ -25,6 +25,11 @@ class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return f"{sizes} from {', '.join(self.cameras)}" if self.cameras else sizes
 
     @property
+    def objection(self) -> str | None:
+        """Its flaws, in words that follow "the model is"."""
+        return f"not fit to use: {'; '.join(self.flaws)}" if self.flaws else None
+
+    @property
     def simulated(self) -> bool:
         return self.cameras == (SIMULATOR,)
 

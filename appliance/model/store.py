@@ -77,12 +77,15 @@ class Store:
         if place not in (*unless, self.linked("current"), self.linked("previous")):
             shutil.rmtree(place, ignore_errors=True)
 
+    def old(self) -> list[Path]:
+        """Every stored model but the current one."""
+        return [place for place in sorted(self.path.glob("models/*")) if place.resolve() != self.active()]
+
     def delete_old(self, unless: Collection[Path]) -> list[str]:
-        """Deletes every model but the current one, and returns their ids."""
-        kept, models = (*unless, self.linked("current")), self.path / "models"
-        old = [place for place in sorted(models.glob("*")) if place.resolve() not in kept]
+        """Returns the ids of the models that it deleted."""
+        old = [place for place in self.old() if place.resolve() not in unless]
         with writing(self.path):
-            if self.linked("previous") not in kept:
+            if self.linked("previous") not in (*unless, self.active()):
                 (self.path / "previous").unlink(missing_ok=True)
             for place in old:
                 shutil.rmtree(place)

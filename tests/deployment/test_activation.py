@@ -81,9 +81,19 @@ def test_old_models_are_deleted_and_the_active_one_stays(cli, run_dir, variant, 
     (done,) = cli("activate", third.folder, "--delete-old", "--json")
     assert (done["model"], done["deleted"]) == (third.id, sorted([first.id, second.id]))
     assert [each.name for each in (state / "models").iterdir()] == [load_model(state / "current").id]
-    assert cli("activate", "--delete-old") == "There is no old model.\n"
+    assert cli("activate", "--delete-old") == "Deleted the old models: none.\n"
     with pytest.raises(IrispadError, match="no previous model"):
         cli("activate", "--previous")
+
+
+@pytest.mark.slow
+def test_an_old_model_that_the_worker_would_start_with_is_not_kept_in_silence(cli, run_dir, variant, state):
+    old, new = variant("a"), variant("bb")
+    cli("activate", old.folder)
+    refusal = f"old model {old.id} was not deleted.*Restart the worker"
+    with worker(run_dir, state / "models" / old.id), pytest.raises(IrispadError, match=refusal):
+        cli("activate", new.folder, "--delete-old")
+    assert cli("activate", "--delete-old") == f"Deleted the old models: {old.id}.\n"
 
 
 def test_the_old_model_stays_if_the_new_one_is_unfit(rig, model, variant, state):

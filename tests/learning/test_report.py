@@ -10,10 +10,12 @@ import pytest
 
 from appliance import Detector, IrispadError, Reason, Verdict
 from appliance.cli.display.output import with_flags
+from appliance.core.progress import silent
 from appliance.learning.commissioning import run
 from appliance.learning.commissioning.data import Subject
 from appliance.learning.commissioning.erasure import without
 from appliance.learning.commissioning.fit import commission
+from appliance.learning.commissioning.roster import read_records
 from appliance.learning.commissioning.screening import unlike_the_others
 from appliance.learning.commissioning.stored_roster import earlier_records, with_roster
 from appliance.learning.commissioning.subjects import read_subjects
@@ -87,6 +89,10 @@ def test_a_person_needs_enough_frames_to_count(first):
     assert report.people == model.fitted_on.people == 5
 
 
+def test_a_fit_on_stills_says_that_no_still_will_get_in(first):
+    assert "a still fails this model's life cue" in first[1].record_next[-1]
+
+
 def test_vouching_adds_one_person_and_no_attack(first):
     earlier, _ = first
     odd, attack = attack_on(eye(3), render_lens), attack_on(eye(4), render_print)
@@ -151,8 +157,10 @@ def test_films_are_tried_at_the_door_and_a_held_picture_is_not_the_fifth_person(
     assert (fake.text, stills) == ("would not get in: never showed life", None)
     assert (report.people, report.filmed, report.let_in, report.fit_to_use) == (4, 2, 1, False)
     assert f"has 4, since {picture} never showed life" in report.summary
-    assert model.fitted_on.flaws == ("it needs 5 people with 3 usable frames each, and has 4",)
+    assert model.fitted_on.flaws == ("it needs 5 people who show life, and has 4",)
+    assert not any("nobody was tried" in each for each in report.record_next)
     assert commission([], model)[1].people == 4
+    assert commission([], model.needing_life(False))[1].people == 5
 
 
 @pytest.mark.slow
@@ -212,8 +220,27 @@ def test_forgetting_takes_out_exactly_one_person_or_says_why_not(first, base):
         without(twice, ["person 0"])
 
     format_3 = replace(model, reference={k: v for k, v in model.reference.items() if "roster_" not in k})
+    with pytest.raises(IrispadError, match="too old to know everyone's name"):
+        without(format_3, ["person 2"])
     left = without(format_3, ["earlier person 3"])
     assert (len(earlier_records(left)), left.fingerprints.images) == (5, frozenset())
+
+
+def test_forgetting_reaches_attacks_and_never_passes_over_a_namesake(first):
+    added = [
+        Subject("person 2.mcap", images_of(6)[:1]),
+        Subject("textured_lens of Ann", attack_on(eye(3), render_lens)[:1], True, identity="Ann"),
+        Subject("Ben's lens", attack_on(eye(4), render_lens)[:1], True),
+    ]
+    earlier = earlier_records(first[0])
+    model = with_roster(first[0], earlier + read_records(added, (), first[0], 0, silent))
+    with pytest.raises(IrispadError, match="called person 2: earlier person 3, earlier person 7"):
+        without(model, ["person 2"])
+    assert model.fingerprints.has_subject("Ann")
+    for names in (["Ann", "Ben's lens"], ["earlier attack 8", "earlier attack 9"]):
+        left = without(model, names)
+        assert [each.subject.attack for each in earlier_records(left)] == [False] * 7
+        assert not left.fingerprints.has_subject("Ann")
 
 
 def test_the_challenge_is_added_and_dropped_only_when_asked(cli, first, tmp_path, monkeypatch):

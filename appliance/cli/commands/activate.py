@@ -26,7 +26,7 @@ def activate(
 
     if (folder and previous) or not (folder or previous or delete_old):
         raise IrispadError("give either a model folder or --previous, or --delete-old alone")
-    result, lines = {}, []
+    result, lines, kept = {}, [], list[str]()
     if folder or previous:
         with progress_bar() as progress:
             done = activation.activate(folder, read_service_settings(config).runtime, progress, force)
@@ -34,11 +34,14 @@ def activate(
         if done.warning:
             err.print(plain(done.warning))
     if delete_old:
-        result["deleted"] = deleted = activation.delete_old_models()
-        lines.append(
-            f"Deleted the old models: {', '.join(deleted)}." if deleted else "There is no old model."
-        )
+        result["deleted"], kept = activation.delete_old_models()
+        lines.append(f"Deleted the old models: {', '.join(result['deleted']) or 'none'}.")
     if json:
         print_json(result)
     else:
         out.print(*map(plain, lines), sep="\n")
+    if kept:
+        raise IrispadError(
+            f"the old model {', '.join(kept)} was not deleted: the worker runs it or would start with it",
+            "Restart the worker with no model in its command line or settings, and delete again",
+        )

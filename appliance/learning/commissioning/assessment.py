@@ -91,6 +91,9 @@ def assess(
     if len(kept_out) > _MOST_KEPT_OUT * len(doors):
         flaw = f"it would let in {len(doors) - len(kept_out)} of the {len(doors)} filmed"
         flaws[flaw] = f" ({_refusals(kept_out)})"
+    advice = [*_advice_at_the_door(kept_out), *_advice(people, fitted_on, sum(stopped), target)]
+    if rule.needs_life and not (doors or any(each.earlier for each in people)):
+        advice.append("videos: nobody was tried at the door, and a still fails this model's life cue")
     thin = _thinness(people, fitted_on)
     faults = "; ".join(flaw + who for flaw, who in (flaws | thin).items())
     return Report(
@@ -115,7 +118,7 @@ def assess(
         real_attacks=_errors(passed),
         passed_attacks=passing,
         warnings=list(_warnings(people, attacks, doubtful)),
-        record_next=[*_advice_at_the_door(kept_out), *_advice(people, fitted_on, sum(stopped), target)],
+        record_next=advice,
     )
 
 
@@ -149,9 +152,12 @@ def _flaws(
 def _thinness(people: Sequence[Record], fitted_on: FittedOn) -> dict[str, str]:
     if not fitted_on.thin:
         return {}
-    flaw = f"it needs {MIN_PEOPLE} people with {MIN_FRAMES} usable frames each, and has {fitted_on.people}"
-    lifeless = [each.subject.name for each in people if each.lifeless and not each.omitted]
-    return {flaw: f", since {_listed(lifeless)} never showed life" if lifeless else ""}
+    if lifeless := [each.subject.name for each in people if each.lifeless and not each.omitted]:
+        flaw = f"it needs {MIN_PEOPLE} people who show life, and has {fitted_on.people}"
+        return {flaw: f", since {_listed(lifeless)} never showed life"}
+    return {
+        f"it needs {MIN_PEOPLE} people with {MIN_FRAMES} usable frames each, and has {fitted_on.people}": ""
+    }
 
 
 def _approval(people: Sequence[Record], fitted_on: FittedOn, tried_attacks: bool, kept_out: _KeptOut) -> str:

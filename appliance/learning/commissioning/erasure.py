@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from appliance.errors import IrispadError
-from appliance.learning.commissioning.roster import Record, called
+from appliance.learning.commissioning.roster import Record
 from appliance.learning.commissioning.stored_roster import earlier_records, with_roster
 from appliance.model.fingerprints import Fingerprints, subject_digest
 from appliance.model.model import Model
@@ -18,47 +18,47 @@ def without(base: Model, names: Collection[str]) -> Model:
     if not ((records := earlier_records(base)) and (fitted_on := base.fitted_on)):
         raise IrispadError(
             f"model {base.id} keeps no list of people, so it cannot forget one",
-            "Give the model that `irispad commission` wrote as `base=MODEL`, or fit a new one without them",
+            "Give a newer model from `irispad commission` as `base=MODEL`, or fit a new one without them",
         )
-    people = [each for each in records if not each.subject.attack]
-    gone = [_person_called(name, people) for name in names]
-    owners = {each.names[0] for each in gone if any(each.names)}
-    aliases = {name for each in gone for name in each.names if name}
-    gone += [each for each in records if each.subject.attack and each.names[0] in aliases]
+    gone = [record for name in names for record in _records_called(name, records)]
     groups = {each.group for each in gone}
+    left = [each for each in records if each.group not in groups]
 
     if not all(any(each.names) for each in gone):
         # Format 3 does not say whose each checksum is, so all of those go.
         base = replace(base, fingerprints=Fingerprints(subjects=frozenset([subject_digest("")])))
-    model = with_roster(base, [each for each in records if each.group not in groups])
-    if (model.fingerprints or Fingerprints()).subjects & owners - _names_left(people, groups):
+    model = with_roster(base, left)
+    names_gone = {each.names[0] for each in gone} - {each.names[0] for each in left}
+    if model.fingerprints and model.fingerprints.subjects & names_gone:
         raise IrispadError(
-            f"the network of model {base.id} was trained on them too", "Run `irispad train` without them"
+            f"model {base.id} also has them from its network's training, or from an older format",
+            "Train or commission again without them",
         )
+    people = [each for each in records if not each.subject.attack]
     typical = _typical_without(fitted_on.typical, people, groups)
     return replace(model, fitted_on=structs.replace(fitted_on, typical=typical))
 
 
-def _person_called(name: str, people: Sequence[Record]) -> Record:
-    """By the name that they were given, or by the one that a later report gives them."""
-    found = [each for each in people if subject_digest(each.subject.name) == subject_digest(name)]
-    found = found or [people[index] for index in called(name, [each.names for each in people])]
-    if len(found) > 1:
-        numbers = ", ".join(each.subject.name for each in found)
+def _records_called(name: str, records: Sequence[Record]) -> list[Record]:
+    """At most one person, and the attacks of that name. A later report's `earlier person 1` is a name too."""
+    wanted = subject_digest(name)
+    found = [each for each in records if subject_digest(each.subject.name) == wanted]
+    found = found or [each for each in records if wanted in each.names]
+    if not found:
+        unnamed = ", but it is too old to know everyone's name" * any(not any(each.names) for each in records)
+        raise IrispadError(
+            f"nobody in the model is called {name}{unnamed}",
+            "Give their name in the report or their file's, or their place in it, as in 'earlier person 1'",
+        )
+    people = [each for each in found if not each.subject.attack]
+    if len(people) > 1:
+        numbers = ", ".join(each.subject.name for each in people)
         raise IrispadError(
             f"several people in the model are called {name}: {numbers}, in the order that they were added",
             "Forget each one that you mean by that number",
         )
-    if not found:
-        raise IrispadError(
-            f"nobody in the model is called {name}",
-            "Give their name in the report or their file's, or their place in it, as in 'earlier person 1'",
-        )
-    return found[0]
-
-
-def _names_left(people: Sequence[Record], gone: Collection[int]) -> set[int]:
-    return {each.names[0] for each in people if each.group not in gone}
+    aliases = {alias for each in people for alias in each.names if alias}
+    return found + [each for each in records if each.subject.attack and each.names[0] in aliases]
 
 
 def _typical_without(

@@ -56,12 +56,12 @@ class Record:
 
 
 def _names_of(subject: Subject) -> tuple[int, ...]:
-    """Checksums of a person's name in the report, and of their file's. An attack goes by whom it copies."""
-    path = Path(name := subject.identity if subject.attack else subject.name)
+    """Checksums of its name in the report, and of its file's. An attack goes by whom it copies, if known."""
+    path = Path(name := subject.identity if subject.attack and subject.identity else subject.name)
     return tuple(map(subject_digest, (name, path.name, path.stem)))
 
 
-def called(name: str, names: Sequence[tuple[int, ...]]) -> list[int]:
+def _called(name: str, names: Sequence[tuple[int, ...]]) -> list[int]:
     """The places of those with that name in the report or, if there are none, with a file of that name."""
     wanted = subject_digest(name)
     return [index for index, each in enumerate(names) if each[0] == wanted] or [
@@ -73,7 +73,7 @@ def vouched_among(subjects: Sequence[Subject], names: Collection[str]) -> set[in
     chosen = set()
     people = [index for index, each in enumerate(subjects) if not each.attack]
     for name in names:
-        found = [people[place] for place in called(name, [_names_of(subjects[index]) for index in people])]
+        found = [people[place] for place in _called(name, [_names_of(subjects[index]) for index in people])]
         if len(found) != 1:
             known = ", ".join([subjects[index].name for index in found or people][:10])
             raise IrispadError(

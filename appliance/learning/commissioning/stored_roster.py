@@ -47,7 +47,8 @@ def earlier_records(base: Model) -> list[Record]:
             frame_sizes=set(fitted_on.frame_sizes),
         )
         record = Record(subject, found, group, rows, bool(rows.origin[0] == Origin.VOUCHED), earlier=True)
-        record.names, record.lifeless = tuple(names[group].tolist()), lifeless
+        record.names = tuple(names[group].tolist())
+        record.lifeless = lifeless and base.presentation.needs_life
         record.fingerprints = Fingerprints(frozenset(images[group]), frozenset(subjects[group]))
         records.append(record)
     return records
