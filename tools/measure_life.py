@@ -201,10 +201,10 @@ def _onsets(clip: Clip, seen: list[Decision]) -> Iterator[float]:
             if each.pupil and each.score is not None
         ]
     ).T
-    free_from = 0.0
+    free_from, ahead = 0.0, np.linspace(0.2, 1, 5)
     for start, size in zip(times.tolist(), sizes, strict=True):
-        soon, later = size - np.interp([start + 0.2, start + 1], times, sizes)
-        if start >= free_from and soon >= 0.01 and later >= 0.05 and not any(abs(blinks - start - 0.5) < 0.8):
+        lost = size - np.interp(start + ahead, times, sizes)
+        if start >= free_from and all(lost >= 0.05 * ahead) and not any(abs(blinks - start) < 0.7):
             free_from = start + 1.5
             yield start
 

@@ -13,7 +13,6 @@ from appliance.model.life_spec import LifeSpec
 from appliance.wire.decision import Reason
 
 _PERIOD = 0.09  # seconds between two tries: under a tenth, so that ten frames a second get a try each
-_CLEARLY = 1.5  # standard errors
 
 
 class LifeCue:
@@ -73,8 +72,10 @@ def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
     # The noisier a ring's measurement is, the more it must show.
     needed = np.maximum(edge * np.array(spec.least_shares) + rings.errors / 2, rings.errors)
     every_ring_moved = np.all(rings.sizes >= needed)
-    # Lids hide some sectors, so a sector counts only where it clearly stayed behind.
-    no_sector_stayed = np.all(sectors.sizes + _CLEARLY * sectors.errors >= edge * spec.least_sector_share)
+    # Lids and noise hide some parts, so these count only where they clearly stayed behind.
+    none_stayed = rings.at_most[1] >= edge * spec.least_middle_share and np.all(
+        sectors.at_most >= edge * spec.least_sector_share
+    )
     in_every_direction = abs(stretch.squeeze) <= spec.most_squeeze * edge
     no_magnifier = (
         np.all(rings.sizes <= edge * np.array(spec.most_shares))
@@ -82,6 +83,4 @@ def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
         and np.linalg.norm(stretch.bend) <= spec.most_bend * edge
     )
     no_cross_fade = stretch.faded <= spec.most_faded * edge
-    return bool(
-        every_ring_moved and no_sector_stayed and in_every_direction and no_magnifier and no_cross_fade
-    )
+    return bool(every_ring_moved and none_stayed and in_every_direction and no_magnifier and no_cross_fade)

@@ -10,6 +10,7 @@ from appliance.model.life_spec import LifeSpec
 
 _JITTER = 0.005  # in iris radii: how far noise and a saccade change the measured size between two frames
 _LEAST_STAGE = 0.002  # in iris radii
+_QUICK = 0.07  # seconds between two frames
 _CLOSEST = 0.025  # seconds between two samples, so that a fast camera costs no more and gives no more tries
 
 
@@ -58,18 +59,20 @@ class PupilTrack:
                 continue
             # Where no step is as large as a stage, the sizes have shown the stages, and two halves will do.
             count = 2 if steps[start:].max() < moves[start] / (spec.stages + 1) else spec.stages
-            if marks := _divide(sizes[start:], count):
+            # Frames that come quickly can cut any true move evenly, so a small stage there is only noise.
+            least = moves[start] / (2 * count) if intervals[start:].mean() < _QUICK else 0
+            if marks := _divide(sizes[start:], count, max(least, _LEAST_STAGE)):
                 views = [samples[start + mark].view for mark in marks]
                 return views if sizes[start] > sizes[-1] else views[::-1]
         return None
 
 
-def _divide(sizes: Array, stages: int) -> list[int] | None:
-    """The places that cut a move into stages of about equal size. None unless each goes the move's way."""
+def _divide(sizes: Array, stages: int, least: float) -> list[int] | None:
+    """The places that cut a move into stages of about equal size. None if one is under `least`."""
     marks = [0]
     for left in range(stages, 0, -1):
         target = sizes[marks[-1]] + (sizes[-1] - sizes[marks[-1]]) / left
         first = marks[-1] + 1 if left > 1 else len(sizes) - 1
         marks.append(first + int(np.abs(sizes[first : len(sizes) - left + 1] - target).argmin()))
     onwards = np.diff(sizes[marks]) * np.sign(sizes[-1] - sizes[0])
-    return marks if onwards.min() >= _LEAST_STAGE else None
+    return marks if onwards.min() >= least else None

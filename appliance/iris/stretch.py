@@ -11,6 +11,8 @@ from appliance.iris.cross_fade import faded_share
 from appliance.iris.registration import IrisView
 from appliance.iris.warp import fit_warp
 
+_CLEARLY = 1.5  # standard errors
+
 # Two frames of one print differ by less than the larger of these.
 _LEAST_STAGE = 0.0015  # in iris radii
 _LEAST_OF_MOVE = 0.025  # as a share of the whole move
@@ -26,6 +28,10 @@ class Moves:
 
     sizes: Array
     errors: Array
+
+    @property
+    def at_most(self) -> Array:
+        return self.sizes + _CLEARLY * self.errors
 
     def __add__(self, then: "Moves") -> "Moves":
         # Errors do not add up over stages, because the noise of the frame between two cancels.

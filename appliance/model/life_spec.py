@@ -22,6 +22,8 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     # For each ring, from the pupil outwards. Real outer rings give from 0.4, and a print gives 0.
     least_shares: tuple[float, float, float] = (0.35, 0.25, 0.25)
     most_shares: tuple[float, float, float] = (1.1, 1.35, 2.0)  # a magnifier gives more
+    # A part that is measured precisely must not be clearly below these.
+    least_middle_share: float = 0.5  # a sparse lens gives less, and a real middle ring from 0.65
     least_sector_share: float = 0.35
     # These three are over the edge's move.
     most_squeeze: float = 0.35  # a stretch along one axis alone gives about 0.6
