@@ -98,11 +98,20 @@ def prints(sizes):
         (np.linspace(0, 0.08, 6), 10, True),
         (np.tile([0, 0.02, 0.04, 0.06, 0.08, 0.06, 0.04, 0.02], 2), 10, False),
         (np.linspace(0, 0.08, 8).repeat(8), 30, False),
+        ([0, 0.003, 0.018, 0.033, 0.048, 0.063], 30, False),
         (np.linspace(0, 0.16, 6), 120, False),
         (np.linspace(0, 0.08, 6), 1.5, False),
         ([0, 0.01, 0.02, 0.03, None, 0.05, 0.06, 0.07, 0.08], 10, False),
     ],
-    ids=["smooth", "five sizes", "stands and jumps", "too fast", "too seldom seen", "across a blink"],
+    ids=[
+        "smooth",
+        "five sizes",
+        "stands and jumps",
+        "one stage of noise",
+        "too fast",
+        "too seldom seen",
+        "across a blink",
+    ],
 )
 def test_only_a_smooth_move_in_an_unbroken_view_is_life(sizes, fps, is_life):
     assert (present(filmed(prints(sizes), fps, 10)).life_after < math.inf) == is_life
