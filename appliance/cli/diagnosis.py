@@ -9,6 +9,7 @@ from pathlib import Path
 from appliance.analysis.analyser import Analyser
 from appliance.cli.settings import Settings, read_settings
 from appliance.core.places import SYSTEM_RUN, SYSTEM_SETTINGS
+from appliance.decision.outcome import FAULTY_SHARE
 from appliance.errors import IrispadError
 from appliance.model.folder import load_model
 from appliance.model.model import Model
@@ -27,7 +28,6 @@ _DROPS = {
     "too_many_sources": "Run fewer sources",
     "malformed": "See the worker's log",
 }
-_OVERLOADED = 1 / 3  # of the frames: from this share, the door blames itself for a refusal
 _LISTEN, _LISTEN_AT_MOST = 1.0, 5.0  # seconds; an overloaded worker sends its status late
 
 
@@ -95,7 +95,7 @@ def frames() -> str:
     lost = last.lost - first.lost
     sent = last.received - first.received + lost + last.requests - first.requests
     missed = lost + dropping["superseded"] + sum(reason is Reason.STALE for _, reason in reasons)
-    if missed and missed >= _OVERLOADED * sent:
+    if missed and missed >= FAULTY_SHARE * sent:
         raise IrispadError(
             f"{missed} of the last {sent} frames were dropped, as {advice_for(Cause.DROPPED_FRAMES)}"
         )

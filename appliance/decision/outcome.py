@@ -8,7 +8,7 @@ from appliance.decision.trust import NEUTRAL
 from appliance.wire.decision import Decision, Reason, Verdict
 from appliance.wire.events import Cause, Outcome, PresentationBegan, PresentationEnded
 
-_FAULTY_SHARE = 1 / 3  # of the frames: if so many were dropped or failed, the door is to blame
+FAULTY_SHARE = 1 / 3  # of the frames: if so many were dropped or failed, the door is to blame
 _FROZEN_SHARE = 0.9  # a compressed video repeats many frames too, but not nearly all
 
 
@@ -87,8 +87,8 @@ class History:
         if self.unfitted:
             return self.unfitted
         frames, errors = self._verdicts.total() + self._reasons.total(), self._reasons[Reason.ERROR]
-        if errors + self.dropped >= _FAULTY_SHARE * (frames + self.dropped):
+        if errors + self.dropped >= FAULTY_SHARE * (frames + self.dropped):
             return Reason.ERROR if errors > self.dropped else Cause.DROPPED_FRAMES
         # A feed that was frozen from the start has too few different frames to earn trust.
-        frozen_share = _FROZEN_SHARE if self.was_trusted else _FAULTY_SHARE
+        frozen_share = _FROZEN_SHARE if self.was_trusted else FAULTY_SHARE
         return Reason.REPEATED if self._reasons[Reason.REPEATED] >= frozen_share * frames else None

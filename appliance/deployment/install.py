@@ -36,8 +36,8 @@ def install(
         )
     if model and (why := unfitted(model, [])):
         raise IrispadError(why, "Commission it first")
-    if model and model.fitted_on and (flaws := model.fitted_on.flaws):
-        raise IrispadError(f"model {model.id} is not fit to use: {'; '.join(flaws)}", "Commission again")
+    if model and model.fitted_on and model.fitted_on.objection:
+        raise IrispadError(f"model {model.id} is {model.fitted_on.objection}", "Commission again")
     if real:
         _check_installable(command)
 

@@ -62,6 +62,8 @@ class Reporter:
         )
         if detector.model.fitted_on is None and not supervised():  # `run` says so itself
             log.warning("no eye will pass", fix=Reason.NOT_COMMISSIONED.advice)
+        if (fitted_on := detector.model.fitted_on) and fitted_on.flaws:
+            log.warning("the model is not fit to use", flaws=fitted_on.flaws, fix="commission again")
         state = "" if detector.model.fitted_on else ", which is not commissioned"
         notify(READY=1, STATUS=f"{detector.analyser.runtime} runs model {detector.model.id}{state}")
 

@@ -230,3 +230,11 @@ def test_several_people_need_someone_to_say_when(cli, rig, tmp_path, monkeypatch
     monkeypatch.setattr("sys.stdin", io.StringIO())
     with pytest.raises(IrispadError, match="no keyboard"):
         cli("commission", "stream", "--people", 5, "--out", tmp_path / "model")
+
+
+@pytest.mark.slow
+def test_a_worker_that_is_given_an_unfit_model_says_so(run_dir, variant):
+    with worker(run_dir, variant("flawed", flaws=("real attacks passed",)).folder) as rig:
+        assert "It is not fit to use: real attacks passed." in irispad("reload").stderr
+        warnings = [line for line in rig.log() if line["event"] == "the model is not fit to use"]
+    assert [line["flaws"] for line in warnings] == [["real attacks passed"]] * 2

@@ -127,7 +127,8 @@ def _from_stream(number: int, count: int, seconds: float, sources: Collection[st
     # Beside a camera, a file that someone left playing is not this person.
     sources = sources or [each.source for each in Client().status().sources if each.live]
     err.print(
-        f"Watching {plain(', '.join(sources) or 'the stream')} for {seconds:g} s. Blink, and move a little."
+        f"Watching {plain(', '.join(sources) or 'the stream')} for {seconds:g} s. "
+        "Blink, move a little, and look near and then far."
     )
     for judged in judged_frames(run_dir, Stop(), seconds, sources):
         frame = judged.frame
