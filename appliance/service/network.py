@@ -1,13 +1,15 @@
 """The worker's TCP socket. Everything on it is encrypted, and only paired stages are heard or answered."""
 
+import resource
 import socket as sockets
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple, cast
 
 import zmq
 
 from appliance.errors import IrispadError
+from appliance.service.connections import EVENTS, Connections
 from appliance.service.pairings import Pairings, Stage
 from appliance.wire.network import PART, Address
 from appliance.wire.sockets import Socket, new_socket
@@ -29,13 +31,16 @@ class Peer(NamedTuple):
 class Network:
     """`sockets` are for the worker's poller."""
 
-    def __init__(self, address: Address, pairings: Pairings, router: Socket, handshakes: Socket) -> None:
-        self.address, self.pairings, self.sockets = address, pairings, (router, handshakes)
+    def __init__(
+        self, address: Address, pairings: Pairings, router: Socket, handshakes: Socket, monitor: Socket
+    ) -> None:
+        self.address, self.pairings, self.sockets = address, pairings, (router, handshakes, monitor)
+        self.connections = Connections(address.port, monitor)
         self._router, self._handshakes = router, handshakes
-        self._stage_on: dict[int, Stage] = {}  # by the file descriptor of its connection
 
     def admit(self, report: Callable[[Stage | None, str], None]) -> None:
         """Answers ZeroMQ's questions about new peers' keys. Reports each one's stage, if any, and address."""
+        self.connections.update()
         for _ in range(_HANDSHAKES_AT_ONCE):
             if not self._handshakes.poll(0):
                 return
@@ -51,7 +56,7 @@ class Network:
                 return
             route, *parts = self._router.recv_multipart(copy=False)
             stage = Stage.parse(cast(str, parts[0].get("User-Id")))
-            self._stage_on[parts[0].get(zmq.SRCFD)] = stage
+            self.connections.heard(parts[0].get(zmq.SRCFD), stage)
             if stage in self.pairings:
                 yield Peer(stage, route.bytes), b"".join(part.buffer for part in parts)
 
@@ -59,18 +64,6 @@ class Network:
         """It never waits. What a peer has no room for is dropped."""
         if peer.stage in self.pairings:
             self._router.send_multipart([peer.route, *parts], copy=False)
-
-    def keep_only(self, stages: Sequence[Stage]) -> None:
-        """Closes the connections of any other stage. ZeroMQ has no call for that."""
-        for descriptor in [each for each, stage in self._stage_on.items() if stage not in stages]:
-            del self._stage_on[descriptor]
-            with suppress(OSError):  # it has closed already, and the number may now be another file's
-                connection = sockets.socket(fileno=descriptor)
-                try:
-                    if connection.getsockname()[1:2] == (self.address.port,) and connection.getpeername():
-                        connection.shutdown(sockets.SHUT_RDWR)
-                finally:
-                    connection.detach()
 
 
 @contextmanager
@@ -82,11 +75,15 @@ def listening_on(address: Address, pairings: Pairings) -> Iterator[Network]:
             "the worker may not use the network",
             "Set `listen` under [worker] in its settings, and run `sudo irispad install` again",
         ) from error
+    # Anyone can open connections while the worker is busy, and ZeroMQ aborts if it runs out of files.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     _, secret = pairings.worker_keys()
     with (
         zmq.Context() as context,  # its own thread encrypts, so that the cameras' frames do not wait for it
         new_socket(zmq.REP, 0, context) as handshakes,
         new_socket(zmq.ROUTER, _QUEUED, context) as router,
+        _monitored(router) as monitor,
     ):
         handshakes.bind("inproc://zeromq.zap.01")  # first: without it, ZeroMQ would admit any key
         router.curve_server, router.curve_secretkey = True, secret
@@ -101,4 +98,15 @@ def listening_on(address: Address, pairings: Pairings) -> Iterator[Network]:
                 f"cannot listen on {address}: {getattr(error, 'strerror', error)}",
                 "Give a free port, and one of this machine's addresses or 0.0.0.0 for all of them",
             ) from error
-        yield Network(address, pairings, router, handshakes)
+        yield Network(address, pairings, router, handshakes, monitor)
+
+
+@contextmanager
+def _monitored(router: Socket) -> Iterator[Socket]:
+    with new_socket(zmq.PAIR, 0, router.context) as monitor:
+        router.monitor("inproc://connections", EVENTS)
+        monitor.connect("inproc://connections")
+        try:
+            yield monitor
+        finally:
+            router.disable_monitor()  # or ZeroMQ would wait for ever to report the next event

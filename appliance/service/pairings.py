@@ -96,7 +96,9 @@ class Pairings:
         except OSError as error:
             raise IrispadError(f"cannot read {path}: {error.strerror}") from error
         except (ValueError, zmq.ZMQError) as error:
-            raise IrispadError(f"{path} is damaged", "Delete it, and pair each stage again") from error
+            raise IrispadError(
+                f"{path} is damaged", "Delete it, restart the worker, and pair each stage again"
+            ) from error
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -88,7 +88,7 @@ class Stages:
             self._addresses.pop(stage, None)
         for stage in set(self._paired) - set(before):
             log.info("stage paired", stage=stage.name)
-        self.network.keep_only(self._paired)
+        self.network.connections.keep_only(self._paired)
         for peer, mailbox in list(self._mailboxes.items()):
             mailbox.drop_eyes(sent_before=now - _GONE_AFTER)
             if now - mailbox.asked_at > _GONE_AFTER:

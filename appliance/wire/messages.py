@@ -105,6 +105,10 @@ class SourceStatus(Struct, frozen=True, kw_only=True):
     detail: str | None
     group: str | None = None
 
+    @property
+    def door(self) -> str:
+        return self.group or self.source
+
 
 class StageStatus(Struct, frozen=True, kw_only=True):
     stage: str

@@ -1,12 +1,15 @@
 """What the worker and a stage on another machine agree on: addresses, the key file, and parts."""
 
 import re
+import struct
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
+import zmq
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
+from zmq.utils import z85
 
 from appliance.errors import IrispadError
 
@@ -14,7 +17,7 @@ from appliance.errors import IrispadError
 PART = 2**16
 
 _MAX_KEY_FILE = 4096  # bytes
-_ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9._*-]{1,253})):([0-9]{1,5})")
+_ADDRESS = re.compile(r"(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9][A-Za-z0-9._-]{0,252}|\*)):([0-9]{1,5})")
 
 _Key = Annotated[str, Meta(pattern=r"^[0-9A-Za-z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}$")]  # in ZeroMQ's Z85
 
@@ -48,6 +51,15 @@ class KeyFile(Struct, frozen=True):
     worker_key: _Key
     public_key: _Key
     secret_key: _Key
+
+    def __post_init__(self) -> None:
+        """A damaged key would otherwise look like a failed network."""
+        try:
+            z85.decode(self.worker_key.encode())
+            if zmq.curve_public(self.secret_key.encode()) != self.public_key.encode():
+                raise ValueError("the keys are not a pair")
+        except (struct.error, zmq.ZMQError) as error:
+            raise ValueError("a key is not in Z85") from error
 
     def __repr__(self) -> str:
         return f"<KeyFile of {self.stage!r}>"

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 
 import zmq
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from appliance.cli.main import build_app
 from appliance.wire.network import KeyFile
@@ -33,7 +33,8 @@ def pair(name, address, folder, *flags):
 
 
 def changed(key, name, **fields):
-    (path := key.with_name(name)).write_text(replace(KeyFile.read(key), **fields).text())
+    values = asdict(KeyFile.read(key)) | fields
+    (path := key.with_name(name)).write_text("".join(f"{each} = {values[each]}\n" for each in values))
     return path
 
 

@@ -8,7 +8,7 @@ from appliance.errors import IrispadError
 from appliance.service.network import listening_on
 from appliance.service.pairings import Pairings
 from appliance.wire.network import Address, KeyFile
-from tests.remote.support import pair
+from tests.remote.support import changed, pair
 
 ADDRESS = "127.0.0.1:5577"
 
@@ -49,7 +49,7 @@ def test_a_name_has_one_key(tmp_path, cli):
         *((name, ADDRESS, "cannot be called") for name in ("", "../up", "a/b", "x" * 41, "two\nlines")),
         *(
             ("gate", address, "not HOST:PORT")
-            for address in ("door", "door:0", "door:70000", "::1:5", "tcp://a:5")
+            for address in ("door", "door:0", "door:70000", "::1:5", "tcp://a:5", "-x:5", "a*:5")
         ),
         *(("gate", address, "cannot connect") for address in ("0.0.0.0:5577", "*:5577", "[::]:5577")),
     ],
@@ -71,6 +71,15 @@ def test_a_key_file_may_pass_through_an_editor_but_must_be_whole(tmp_path):
             Client(key=path)
     with pytest.raises(IrispadError, match="cannot read the key file"):
         Client(key=tmp_path / "absent")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("worker_key", "#"), ("public_key", "#"), ("secret_key", "#"), ("public_key", "0"), ("secret_key", "0")],
+)
+def test_a_changed_key_is_not_taken_for_a_failed_network(tmp_path, name, value):
+    with pytest.raises(IrispadError, match="not a whole key file"):
+        Client(key=changed(pair("gate", ADDRESS, tmp_path), "changed", **{name: 40 * value}))
 
 
 def test_a_bad_address_in_the_settings_is_refused(tmp_path):

@@ -1,16 +1,20 @@
-"""Stages in Python and in C, as processes of their own."""
+"""Workers, and stages in Python and in C, as processes of their own."""
 
 import itertools
+import resource
 import shutil
 import signal
 import subprocess
 from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 import zmq
 
+from appliance.client import Client
+from appliance.service.connections import MAX_UNKNOWN
 from appliance.wire.sockets import DECISION, STATUS, Subscription, new_socket
-from tests.remote.support import PYTHON_STAGE, free_address, pair, stage, two_hosts
+from tests.remote.support import PYTHON_STAGE, free_address, pair, plain_connection, stage, two_hosts, until
 from tests.service.rig import EMPTY, LIVE, PATIENCE, PRINT, Rig, camera, worker
 from tests.support import IRISPAD, frame
 
@@ -80,6 +84,54 @@ def test_it_takes_no_replay_and_no_other_doors_eye(door, key, program):
         with stage(*program, "-m", PATIENCE, key) as unnamed:
             assert (unnamed.process.wait(PATIENCE), unnamed.rest(0.1)) == (2, [])
             assert "names none. Name yours" in unnamed.process.stderr.read()
+
+
+def test_one_clip_may_follow_another_but_two_at_once_are_two_doors(run_dir, model_dir, tmp_path, program):
+    key = pair("gate", address := free_address(), tmp_path)
+    with (
+        worker(run_dir, model_dir, "--listen", address) as rig,
+        stage(*program, "-r", "-m", PATIENCE, key) as unnamed,
+    ):
+        with camera(run_dir, source="first", live=False):
+            assert unnamed.next()["source"] == "first"
+        until(lambda: rig.status().sources[0].silent_for > 1)
+        with camera(run_dir, source="second", live=False):
+            until(lambda: unnamed.next()["source"] == "second")
+            with camera(run_dir, source="first", live=False):
+                assert unnamed.process.wait(PATIENCE) == 2
+        assert "names none" in unnamed.process.stderr.read()
+
+
+def test_no_prompt_says_that_an_unwanted_replay_was_accepted(door, key, program):
+    with (
+        stage(*program, "-p", "-s", "clip", "-m", PATIENCE, key) as kiosk,
+        camera(door.run_dir, source="clip", live=False),
+    ):
+        next(iter(Client(source="clip", allow_replay=True, max_age=PATIENCE, patience=PATIENCE)))
+        prompts = {kiosk.next()["prompt"] for _ in range(20)}
+    assert ("hold_still" in prompts, "" in prompts) == (True, False)
+
+
+def test_more_silent_connections_than_it_may_open_files_do_not_stop_the_worker(run_dir, model_dir, tmp_path):
+    key, limits = (
+        pair("gate", address := free_address(), tmp_path),
+        resource.getrlimit(resource.RLIMIT_NOFILE),
+    )
+    with ExitStack() as stack:
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (MAX_UNKNOWN, limits[1]))
+        rig = stack.enter_context(worker(run_dir, model_dir, "--listen", address))
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        process = psutil.Process(rig.process.pid)
+        before = process.num_fds()
+        for _ in range(3 * MAX_UNKNOWN):
+            stack.enter_context(plain_connection(address)).recv(1)
+        rig.status()
+        assert process.num_fds() - before < 2 * MAX_UNKNOWN
+        for client in (Client(patience=PATIENCE), Client(key=key, patience=PATIENCE)):
+            assert [each.stage for each in client.status().stages] == ["gate"]
+        assert "stage unpaired" not in {line["event"] for line in rig.log()}
+        assert rig.process.wait(PATIENCE) == 0
 
 
 def test_the_light_goes_off_when_the_worker_falls_silent(run_dir, door_model_dir, tmp_path, program):

@@ -16,7 +16,10 @@
 enum { VERSION = 1, KEY = 40, CELLS = 64, SATURATED = 250, MAX_SIDE = 4096, MAX_NAME = 255 };
 
 /* In seconds. */
-static const double RECONNECT_AFTER = 1.0, REPLAY_ENDED_AFTER = 1.0, LIGHT_OBEYED_FOR = 0.4;
+static const double RECONNECT_AFTER = 1.0, REPLAY_ENDED_AFTER = 0.5, LIGHT_OBEYED_FOR = 0.4;
+
+/* For an accepted frame that is too old or an unwanted replay. An empty prompt would say "accepted". */
+static const irispad_prompt HOLD_STILL = {.code = "hold_still", .text = "Hold still"};
 
 struct irispad_client {
     irispad_options options;
@@ -33,6 +36,7 @@ struct irispad_client {
     double offset;       /* at most so far is the worker's clock ahead of ours */
 
     char door[IRISPAD_TEXT]; /* the first that was met */
+    bool door_has_camera;    /* without one, it counts only while its replay plays */
     bool has_heard_status;
     irispad_prompt last_prompt;
     double light_until;
@@ -231,15 +235,19 @@ static void meet_door(irispad_client *client, msgpack_object about) {
     char door[IRISPAD_TEXT];
     get_door(about, door);
     if (!*client->door) strcpy(client->door, door);
-    if (!has_chosen_door(client) && strcmp(client->door, door))
+    if (!strcmp(client->door, door))
+        client->door_has_camera |= get_flag(about, "live");
+    else if (!has_chosen_door(client))
         report(client, IRISPAD_FAILED,
                "the worker serves the doors \"%s\" and \"%s\", and this client names none. Name yours, as in "
-               "`options.group = \"%s\"`, or set `options.any_door` and look at each `source` yourself",
+               "`options.group = \"%s\"`, or set `options.any_door` and look at each `source` yourself. "
+               "A camera that has gone counts until the worker and this program restart",
                client->door, door, client->door);
 }
 
 static void hear_status(irispad_client *client, msgpack_object status) {
     msgpack_object sources = get(status, "sources");
+    if (!client->door_has_camera) *client->door = '\0';
     for (uint32_t i = 0; sources.type == MSGPACK_OBJECT_ARRAY && i < sources.via.array.size; i++) {
         msgpack_object each = sources.via.array.ptr[i];
         bool is_replaying =
@@ -331,11 +339,15 @@ irispad_result irispad_next_prompt(irispad_client *client, irispad_prompt *promp
 
     if (result == IRISPAD_OK) {
         double age = age_of(client, decision);
+        bool may_act = is_wanted(client, decision) && is_fresh(client, age);
+        if (get_flag(decision, "accepted") && !may_act) {
+            *last = HOLD_STILL;
+        } else {
+            get_text(get(decision, "prompt"), "code", last->code);
+            get_text(get(decision, "prompt"), "text", last->text);
+        }
         get_text(decision, "source", last->source);
-        get_text(get(decision, "prompt"), "code", last->code);
-        get_text(get(decision, "prompt"), "text", last->text);
-        last->light = get_flag(decision, "light") && is_wanted(client, decision) && is_fresh(client, age) &&
-                      age < LIGHT_OBEYED_FOR;
+        last->light = get_flag(decision, "light") && may_act && age < LIGHT_OBEYED_FOR;
         client->light_until = now() - age + LIGHT_OBEYED_FOR;
     } else if (result != IRISPAD_NOTHING) {
         last->light = false;
