@@ -67,7 +67,7 @@ def test_fitting_takes_the_lit_frames_though_it_takes_every_other_one(tmp_path, 
     images = flashed([image[:200, :200] for image in visit()[:12]], [True] * 2 + [False, True] * 5)
     clip = write_video(tmp_path / "ann.mkv", images)
     (ann,) = read_subjects([clip], print)
-    assert np.array_equal(list(ann.images), [images[number] for number in (0, 3, 7, 11)])
+    assert np.array_equal(list(ann.samples()), [images[number] for number in (0, 3, 7, 11)])
     samples = survey([Entry(clip)], LocatorModel(), print, silent)
     assert [each.found.index for each in samples] == [0, 3, 7, 11]
 
