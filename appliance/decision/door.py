@@ -52,7 +52,8 @@ class Door:
         """The caller could not listen for so long. That time does not count towards ending an attack."""
         if seconds > _LONGEST_PAUSE:
             for group in self._groups.values():
-                group.discount(seconds, group.clock.time_at(now))
+                for view in group.views.values():
+                    view.discount(seconds, group.clock.time_at(now))
 
     def unlock(self, name: str | None, now: float) -> list[str]:
         """Lifts the lock of one group, or of all. Returns the names that were locked."""
@@ -119,7 +120,7 @@ class Door:
             if (other.requested, other.live) == (name.requested, name.live)
         )
         group = self._groups.setdefault(name, Group(name, self._shared))
-        group.views[source] = View(group.clock.time_at(now), is_suspect)
+        group.views[source] = View(name.requested, group.clock.time_at(now), is_suspect)
 
     def _forget_those_at_rest(self, now: float) -> None:
         self.idle(now)

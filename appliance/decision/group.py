@@ -59,7 +59,7 @@ class Group:
     def step(self, frame: Frame, analysis: Analysis, stamp: Stamp) -> Decision:
         view, model = self.views[frame.source], self._shared.model
         if analysis.reason is Reason.STALE:
-            self._skip(view, stamp, view.count_missed(stamp))
+            view.skip(stamp, self.clock.time_at(stamp.judged_at))
             return self._refuse(decide(model, frame, analysis))
         was_refused = view.clock.refused is not None
         if not (tick := self.clock.advance(view.clock, stamp, model.presentation.empty_view)):
@@ -67,7 +67,9 @@ class Group:
                 view.presentation.history.dropped += 1
             refusal = Analysis(reason=Reason.STALE, detail=_IMPOSSIBLE_TIME)
             return self._refuse(decide(model, frame, refusal))
-        self._pass_time(view, is_empty=analysis.reason is Reason.NO_IRIS)
+        self.expire(now := self.clock.time)
+        is_empty = analysis.reason is Reason.NO_IRIS
+        self._expire_view(view, view.hear(now, is_empty, model.presentation.camera_gap), silence=0.0)
         decision = self._judge(view, frame, analysis, tick, view.count_missed(stamp))
         self._weigh_attack(view, decision)
         return self._conclude(view, frame, decision)
@@ -75,14 +77,7 @@ class Group:
     def expire(self, now: float) -> None:
         """Ends what the passing of time ends."""
         for view in self.views.values():
-            silence = now - view.heard_at
-            # A program may ask only when it sees an eye. A silent camera may still face a print.
-            empty_for = view.empty_for + (max(silence - view.discounted, 0.0) if self.id.requested else 0.0)
-            if empty_for >= self._shared.model.presentation.empty_view - _ROUNDING:
-                view.is_suspect, view.suspicion = False, 0.0
-                self._end_presentation(view)
-            elif silence >= _SILENT_AFTER and not self.id.requested:
-                self._end_presentation(view)
+            self._expire_view(view, view.empty_for(now), now - view.heard_at)
         self.expire_lock(now)
 
     def expire_lock(self, now: float) -> None:
@@ -90,11 +85,6 @@ class Group:
             self.clock.catch_up(self.lock.until)
             self._end_lock()
         self.lock.expire(now, self._shared.lockout)
-
-    def discount(self, seconds: float, now: float) -> None:
-        """Downtime does not count as an empty view, since no request could be answered during it."""
-        for view in self.views.values():
-            view.discount(seconds, now)
 
     def unlock(self) -> None:
         """The next lock is a short one again. An attack that is still in view stays one."""
@@ -134,38 +124,22 @@ class Group:
         self.clock, self.lock = GroupClock(self.id.live, now, host_time), deepcopy(saved.lock)
         self.is_locked = saved.is_locked or bool(self.lock.left(saved.clock.time))
         for name, suspect in saved.suspects.items():
-            self.views[name] = View(now, is_suspect=True)
+            self.views[name] = View(self.id.requested, now, is_suspect=True)
             if suspect.unfinished:
                 self._shared.emit(suspect.unfinished)
         self.expire(now)
-
-    def _skip(self, view: View, stamp: Stamp, missed: int) -> None:
-        """The frame came too late to be looked at. It may have hidden a swap, and it was no empty view."""
-        if view.presentation:
-            view.presentation.trust.clear()
-            if view.latest and view.latest.iris:
-                view.presentation.history.dropped += 1 + missed
-        if self.id.requested:
-            view.empty_for = 0.0
-            view.discount(math.inf, self.clock.time_at(stamp.judged_at))
 
     def _refuse(self, decision: Decision) -> Decision:
         self._light.step(self.clock.time, None)
         prompt = self._prompter.shown or decision.prompt
         return replace(decision, prompt=prompt, locked_for=self.seconds_locked(self.clock.time))
 
-    def _pass_time(self, view: View, is_empty: bool) -> None:
-        now = self.clock.time
-        elapsed = now - view.heard_at
-        if is_empty and not self.id.requested:
-            view.empty_for += min(elapsed, self._shared.model.presentation.camera_gap)
-        self.expire(now)
-        if self.id.requested:
-            view.empty_for += max(elapsed - view.discounted, 0.0)
-            view.discounted = max(view.discounted - elapsed, 0.0)
-        if not is_empty:
-            view.empty_for = 0.0
-        view.heard_at = now
+    def _expire_view(self, view: View, empty_for: float, silence: float) -> None:
+        if empty_for >= self._shared.model.presentation.empty_view - _ROUNDING:
+            view.is_suspect, view.suspicion = False, 0.0
+            self._end_presentation(view)
+        elif silence >= _SILENT_AFTER and not self.id.requested:
+            self._end_presentation(view)
 
     def _judge(self, view: View, frame: Frame, analysis: Analysis, tick: Tick, missed: int) -> Decision:
         model = self._shared.model

@@ -17,14 +17,13 @@ _EYES_SHUT_FOR = 4.0  # the longest that somebody who was told to close their ey
 _HELP_AFTER = 15.0  # from the first sight of the iris
 # By how long a usable eye has waited. Opening the eyes and refocusing both move the pupil.
 _WAITING = (
-    (0.0, PromptCode.HOLD_STILL),
     (0.9, PromptCode.CLOSE_EYES),
     (4.5, PromptCode.LOOK_NEAR_THEN_FAR),
     (7.0, PromptCode.CLOSE_EYES),
     (10.0, PromptCode.STEP_AWAY),  # ends an attack that a live eye was taken for
 )
 # The light moves the pupil, and the eyes must stay open to answer it.
-_CHALLENGED = ((0.0, PromptCode.HOLD_STILL), (12.0, PromptCode.STEP_AWAY))
+_CHALLENGED = ((12.0, PromptCode.STEP_AWAY),)
 # Any other reason is the door's fault.
 _BY_REASON = {
     None: PromptCode.HOLD_STILL,
@@ -44,6 +43,7 @@ _BY_REASON = {
     Reason.REPEATED: PromptCode.HOLD_STILL,
     Reason.STALE: PromptCode.HOLD_STILL,
 }
+_URGENT = (PromptCode.WAIT, PromptCode.THANK_YOU)
 _SHUT = (Reason.NO_IRIS, Reason.OCCLUDED, Reason.UNCLEAR_BOUNDARIES)  # how closed eyes look
 
 
@@ -53,17 +53,13 @@ def prompt_for(reason: Reason | None) -> Prompt:
 
 
 class Prompter:
-    """One group's prompt. Times are on the group's clock."""
+    """One group's prompt, which is held long enough to be read. Times are on the group's clock."""
 
     def __init__(self) -> None:
+        self._visitor = _Visitor()
         self._needs: deque[tuple[float, PromptCode]] = deque(maxlen=200)
         self._code: PromptCode | None = None
-        self._shown_at = self._seen_at = -math.inf
-        self._last_told: PromptCode | None = None  # when an open eye was last seen
-        self._start_over(math.inf)
-
-    def _start_over(self, now: float) -> None:
-        self._arrived_at, self._waiting_since, self._accepted_at = now, math.inf, -math.inf
+        self._shown_at = -math.inf
 
     @property
     def shown(self) -> Prompt | None:
@@ -74,43 +70,47 @@ class Prompter:
         if not views:
             return self.shown or prompt_for(None)
         best = max(views, key=lambda each: (each.accepted, _is_usable(each), each.iris is not None))
-        need = self._need(best, now, model)
+        if best.locked_for or self._visitor.has_left(now, model.presentation.empty_view):
+            self._visitor = _Visitor()
+        schedule = _CHALLENGED if model.has_light_challenge else _WAITING
+        self._choose(PromptCode.WAIT if best.locked_for else self._visitor.need(best, now, schedule), now)
+        if best.iris and best.reason not in _SHUT:
+            self._visitor.last_read = self._code
+        return self.shown
+
+    def _choose(self, need: PromptCode, now: float) -> None:
         self._needs.append((now, need))
         while now - self._needs[0][0] > _WINDOW:
             self._needs.popleft()
-        if self._cannot_wait(need):
+        may_be_cut_short = self._code in (PromptCode.HOLD_STILL, PromptCode.LOOK_AT_CAMERA)
+        if need in _URGENT or (need is PromptCode.CLOSE_EYES and may_be_cut_short):
             self._needs.clear()
-            self._show(need, now)
-        elif need is not self._code and now - self._shown_at >= _HELD:
-            self._show(Counter(code for _, code in reversed(self._needs)).most_common(1)[0][0], now)
-        if best.iris and best.reason not in _SHUT:
-            self._last_told = self._code
-        return self.shown
+        elif now - self._shown_at >= _HELD and need is not self._code:
+            need = Counter(code for _, code in reversed(self._needs)).most_common(1)[0][0]
+        else:
+            return
+        if need is not self._code:
+            self._code, self._shown_at = need, now
 
-    def _cannot_wait(self, need: PromptCode) -> bool:
-        is_trivial = self._code in (PromptCode.HOLD_STILL, PromptCode.LOOK_AT_CAMERA)
-        return need in (PromptCode.WAIT, PromptCode.THANK_YOU) or (
-            need is PromptCode.CLOSE_EYES and is_trivial
+
+class _Visitor:
+    """How long one person has waited. This can outlast a presentation, since closed eyes look like nobody."""
+
+    def __init__(self) -> None:
+        self.last_read: PromptCode | None = None  # the prompt when their eyes were last open
+        self._seen_at = self._accepted_at = -math.inf
+        self._arrived_at = self._usable_at = math.inf
+
+    def has_left(self, now: float, empty_view: float) -> bool:
+        return now - self._seen_at >= (
+            _EYES_SHUT_FOR if self.last_read is PromptCode.CLOSE_EYES else empty_view
         )
 
-    def _show(self, code: PromptCode, now: float) -> None:
-        if code is not self._code:
-            self._code, self._shown_at = code, now
-
-    def _need(self, best: Decision, now: float, model: Model) -> PromptCode:
-        empty_view = model.presentation.empty_view
-        schedule = _CHALLENGED if model.has_light_challenge else _WAITING
-        told_to_close = self._last_told is PromptCode.CLOSE_EYES
-        if now - self._seen_at >= (_EYES_SHUT_FOR if told_to_close else empty_view) or best.locked_for:
-            self._start_over(math.inf)
-            self._last_told, told_to_close = None, False
-        if best.locked_for:
-            return PromptCode.WAIT
-        if best.accepted:
-            self._start_over(math.inf)
-            self._accepted_at = now
+    def need(self, best: Decision, now: float, schedule: Sequence[tuple[float, PromptCode]]) -> PromptCode:
         if best.iris:
             self._seen_at = now
+        if best.accepted:
+            self._accepted_at, self._arrived_at, self._usable_at = now, math.inf, math.inf
         if now - self._accepted_at < _THANKS_FOR:
             return PromptCode.THANK_YOU
         if best.iris:
@@ -118,14 +118,12 @@ class Prompter:
             if now - self._arrived_at >= _HELP_AFTER:
                 return PromptCode.ASK_FOR_HELP
         if _is_usable(best):
-            self._waiting_since = min(self._waiting_since, now)
-        scheduled = [code for after, code in schedule if now - self._waiting_since >= after]
-        has_obeyed = (
-            best.reason in _SHUT
-            and self._last_told in scheduled[-1:]
-            and (told_to_close or self._last_told is PromptCode.STEP_AWAY)
-        )
-        return scheduled[-1] if _is_usable(best) or has_obeyed else prompt_for(best.reason).code
+            self._usable_at = min(self._usable_at, now)
+            due = (code for after, code in reversed(schedule) if now - self._usable_at >= after)
+            return next(due, PromptCode.HOLD_STILL)
+        if best.reason in _SHUT and self.last_read in (PromptCode.CLOSE_EYES, PromptCode.STEP_AWAY):
+            return self.last_read  # they are doing as they were told
+        return prompt_for(best.reason).code
 
 
 def _is_usable(decision: Decision) -> bool:
