@@ -1,14 +1,12 @@
 """Why one picture got its verdict."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 import numpy as np
 from msgspec.structs import asdict
 
 from appliance.analysis.analyser import Analyser
 from appliance.analysis.attribution import Attribution
 from appliance.analysis.explanation_picture import draw
+from appliance.analysis.grounds import Check, Grounds
 from appliance.core.arrays import Array, Image
 from appliance.iris import occlusion
 from appliance.iris.patch import sample
@@ -21,28 +19,8 @@ from appliance.wire.geometry import Boundaries
 from appliance.wire.mask import Mask
 
 
-class Check(NamedTuple):
-    """A quality measure against its limit, or a classifier's margin against the threshold."""
-
-    name: str
-    value: float
-    limit: float
-    is_least: bool  # else the limit is the most
-    passed: bool
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """What the picture did not get as far as is empty, or None."""
-
-    decision: Decision
-    stopped_by: str | None  # the reason for `undecided`, or the classifier's test that called it an attack
-    checks: list[Check]
-    shares: dict[str, float]  # by region or BSIF scale. Positive is towards an attack; their sizes sum to 1.
-    image: Image = field(repr=False)
-    covered: Array | None = field(repr=False)  # the iris's pixels under a lid or glare
-    regions: dict[str, Array] = field(repr=False)  # the network's inputs: three planes each
-    heat: Array | None = field(repr=False)  # for each pixel. Positive is towards an attack.
+class Explanation(Grounds):
+    """A verdict's grounds, which can draw themselves."""
 
     def png(self) -> bytes:
         return draw(self)

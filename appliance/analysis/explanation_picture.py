@@ -1,18 +1,15 @@
 """An explanation as one picture."""
 
 import io
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageDraw, ImageFont
 
+from appliance.analysis.grounds import Grounds
 from appliance.core.arrays import Array
 from appliance.wire.decision import Verdict
-
-if TYPE_CHECKING:
-    from appliance.analysis.explanation import Explanation
 
 _Colour = tuple[int, int, int]
 
@@ -44,39 +41,37 @@ class _Page:
         self.image.paste(Pillow.fromarray(pixels.astype(np.uint8)), (x, y))
 
 
-def draw(explanation: "Explanation") -> bytes:
-    page, decision = _Page(), explanation.decision
+def draw(grounds: Grounds) -> bytes:
+    page, decision = _Page(), grounds.decision
     colour = {Verdict.BONA_FIDE: _GREEN, Verdict.ATTACK: _RED, Verdict.UNDECIDED: _AMBER}[decision.verdict]
     score = "" if decision.score is None else f", score {decision.score:.2f}"
     page.write(_GAP, 16, f"{decision.verdict}{score}", 28, colour)
     page.write(_SIZE[0] - _GAP, 26, f"model {decision.model}", 14, _QUIET, "ra")
-    page.write(_GAP, 54, _why(explanation))
-    _eye(page, explanation, top=120)
-    _checks(page, explanation, left=3 * _GAP + 2 * _PANEL, top=120)
-    if explanation.regions:
-        _regions(page, explanation, top=600)
-    elif explanation.shares:
-        _scales(page, explanation.shares, top=600)
+    page.write(_GAP, 54, _why(grounds))
+    _eye(page, grounds, top=120)
+    _checks(page, grounds, left=3 * _GAP + 2 * _PANEL, top=120)
+    if grounds.regions:
+        _regions(page, grounds, top=600)
+    elif grounds.shares:
+        _scales(page, grounds.shares, top=600)
     buffer = io.BytesIO()
-    page.image.crop((0, 0, _SIZE[0], _SIZE[1] if explanation.regions or explanation.shares else 544)).save(
+    page.image.crop((0, 0, _SIZE[0], _SIZE[1] if grounds.regions or grounds.shares else 544)).save(
         buffer, "png"
     )
     return buffer.getvalue()
 
 
-def _why(explanation: "Explanation") -> str:
-    if reason := explanation.decision.reason:
-        return f"Stopped by {reason}: {explanation.decision.detail or reason.advice}."
-    return (
-        f"Stopped by {_STOPS[explanation.stopped_by]}." if explanation.stopped_by else "It passed every test."
-    )
+def _why(grounds: Grounds) -> str:
+    if reason := grounds.decision.reason:
+        return f"Stopped by {reason}: {grounds.decision.detail or reason.advice}."
+    return f"Stopped by {_STOPS[grounds.stopped_by]}." if grounds.stopped_by else "It passed every test."
 
 
-def _eye(page: _Page, explanation: "Explanation", top: int) -> None:
+def _eye(page: _Page, grounds: Grounds, top: int) -> None:
     """Twice: with its boundaries and mask, and with the heat."""
-    boundaries, (height, width) = explanation.decision.boundaries, explanation.image.shape
+    boundaries, (height, width) = grounds.decision.boundaries, grounds.image.shape
     x, y, half = (width - 1) / 2, (height - 1) / 2, max(width, height) / 2
-    if boundaries and explanation.regions:  # BSIF looks at the whole picture
+    if boundaries and grounds.regions:  # BSIF looks at the whole picture
         x, y, half = boundaries.iris.x, boundaries.iris.y, _CLOSE_UP * boundaries.ellipses[1].a
     scale = _PANEL / (2 * half)
     shift = _PANEL / 2 - scale * np.array([x, y])
@@ -91,8 +86,8 @@ def _eye(page: _Page, explanation: "Explanation", top: int) -> None:
     def tinted(picture: Array, colour: _Colour, strength: Array) -> Array:
         return picture + strength * (np.array(colour) - picture)
 
-    grey = fitted(explanation.image, _FAINT[0]).repeat(3, axis=2)
-    marked = grey if explanation.covered is None else tinted(grey, _MASK, 0.35 * fitted(explanation.covered))
+    grey = fitted(grounds.image, _FAINT[0]).repeat(3, axis=2)
+    marked = grey if grounds.covered is None else tinted(grey, _MASK, 0.35 * fitted(grounds.covered))
     marked = marked.astype(np.uint8)
     for outline in boundaries.polygons() if boundaries else ():
         points = np.rint(16 * (scale * outline + shift)).astype(np.int32)
@@ -101,10 +96,10 @@ def _eye(page: _Page, explanation: "Explanation", top: int) -> None:
         _GAP, top - 24, "Boundaries, and the mask in yellow" if boundaries else "The picture", 15, _QUIET
     )
     page.paste(_GAP, top, marked)
-    if explanation.heat is None:
+    if grounds.heat is None:
         return
-    left, most = 2 * _GAP + _PANEL, max(float(np.abs(explanation.heat).max()), _LEAST_SCALE)
-    heat = cv2.GaussianBlur(fitted(explanation.heat), (0, 0), _PANEL / 80)[..., None] / most
+    left, most = 2 * _GAP + _PANEL, max(float(np.abs(grounds.heat).max()), _LEAST_SCALE)
+    heat = cv2.GaussianBlur(fitted(grounds.heat), (0, 0), _PANEL / 80)[..., None] / most
     page.write(left, top - 24, "What the texture in each place adds to the margin", 15, _QUIET)
     page.paste(left, top, tinted(tinted(grey, _RED, 0.85 * heat.clip(0)), _BLUE, 0.85 * (-heat).clip(0)))
     ramp = np.linspace(-1, 1, _PANEL)[None, :, None].repeat(8, axis=0)
@@ -115,12 +110,12 @@ def _eye(page: _Page, explanation: "Explanation", top: int) -> None:
     page.write(left + _PANEL, top + _PANEL + 16, f"towards attack, {most:+.2f}", 13, _RED, "ra")
 
 
-def _checks(page: _Page, explanation: "Explanation", left: int, top: int) -> None:
-    right, pitch = _SIZE[0] - _GAP, min(_PANEL / max(len(explanation.checks), 1), 32)
-    if explanation.checks:
+def _checks(page: _Page, grounds: Grounds, left: int, top: int) -> None:
+    right, pitch = _SIZE[0] - _GAP, min(_PANEL / max(len(grounds.checks), 1), 32)
+    if grounds.checks:
         for x, title, anchor in ((left, "Test", "la"), (left + 200, "Value", "ra"), (right, "Passes", "ra")):
             page.write(x, top - 24, title, 15, _QUIET, anchor)
-    for row, check in enumerate(explanation.checks):
+    for row, check in enumerate(grounds.checks):
         y, colour = top + row * pitch, _INK if check.passed else _RED
         page.pen.rectangle((left, y, right, y + pitch), None if check.passed else (253, 236, 232))
         page.pen.line((left, y, right, y), _FAINT)
@@ -132,12 +127,12 @@ def _checks(page: _Page, explanation: "Explanation", left: int, top: int) -> Non
         )
 
 
-def _regions(page: _Page, explanation: "Explanation", top: int) -> None:
+def _regions(page: _Page, grounds: Grounds, top: int) -> None:
     """Each one's planes: one above another where they are wide, and else side by side."""
     width = (_SIZE[0] - 4 * _GAP) // 3
-    for place, (name, planes) in enumerate(explanation.regions.items()):
+    for place, (name, planes) in enumerate(grounds.regions.items()):
         left = _GAP + place * (width + _GAP)
-        _share(page, f"{name} region", explanation.shares.get(name), left, top - 30, width)
+        _share(page, f"{name} region", grounds.shares.get(name), left, top - 30, width)
         stretched = [np.interp(plane, np.quantile(plane, [0.01, 0.99]), (0, 255)) for plane in planes]
         rows, columns = (len(planes), 1) if planes.shape[2] > 2 * planes.shape[1] else (1, len(planes))
         room = np.array([(width + 4) / columns, (_SIZE[1] - _GAP - top - 4) / rows]) - 4
