@@ -130,3 +130,9 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 16)
 def log_grey(image: Image) -> Array:
     """Differences in this scale are contrast ratios, whatever the exposure."""
     return cv2.LUT(image, _LOG)
+
+
+def surroundings(iris: Ellipse, radii: float) -> tuple[slice, slice]:
+    """The rows and columns within that many radii of its centre."""
+    x, y, reach = iris.x, iris.y, radii * iris.a
+    return slice(max(int(y - reach), 0), int(y + reach)), slice(max(int(x - reach), 0), int(x + reach))

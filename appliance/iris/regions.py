@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from appliance.core.arrays import Array, Image
+from appliance.iris.bands import without_bands
 from appliance.iris.patch import Window, sample
 from appliance.iris.retinex import retinex
 from appliance.iris.stripes import without_stripes
@@ -40,14 +41,31 @@ class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
     # Through tanh, a high gain can bring out a print's faint bands while lashes and glints stay in range.
     retinex_limited: bool = False
     destripe: bool = False  # first take away the sensor's stripes, where it has any
+    deband: bool = False  # and before that the bands of a flickering lamp
 
     def shape(self, region: str) -> tuple[int, int, int, int]:
         return (1, 3, self.box, self.box) if region == "whole" else (1, 3, *self.ring)
 
 
+# The starter's, and that of every model that is trained from it.
+COMPACT = Preprocessing(
+    ring=(24, 256),
+    box=96,
+    canvas=160,
+    black_offset=16.0,
+    retinex_sigmas=(10.0, 2.5, 20.0),
+    retinex_gain=(4.0, 20.0, 3.0),
+    retinex_limited=True,
+    destripe=True,
+    deband=True,
+)
+
+
 def region_tensors(image: Image, boundaries: Boundaries, how: Preprocessing) -> dict[str, Array]:
     """The canvas shows the iris as if from straight ahead, so the regions follow its ellipses."""
     pupil, iris = boundaries.ellipses
+    if how.deband:
+        image = without_bands(image, iris)
     if how.destripe:
         image = without_stripes(image, iris)
     window = Window.facing(iris, _REACH, how.canvas)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from appliance.core.arrays import Array, Image
+from appliance.iris.patch import surroundings
 from appliance.iris.robust import middle
 from appliance.wire.geometry import Ellipse
 
@@ -28,8 +29,7 @@ def stripes(image: Image) -> Array | None:
 
 def without_stripes(image: Image, iris: Ellipse) -> Image:
     """Only the iris's surroundings are cleaned."""
-    x, y, reach = iris.x, iris.y, 1.3 * iris.a
-    near = slice(max(int(y - reach), 0), int(y + reach)), slice(max(int(x - reach), 0), int(x + reach))
+    near = surroundings(iris, 1.3)
     if (offsets := stripes(image[near])) is None:
         return image
     cleaned = image.copy()
