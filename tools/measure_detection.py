@@ -18,17 +18,19 @@ from joblib import Parallel, delayed
 from appliance.analysis.locators import open_locator
 from appliance.core.arrays import Image
 from appliance.detector import Detector
+from appliance.iris.regions import REGIONS
 from appliance.learning.commissioning.data import Subject
 from appliance.learning.commissioning.fit import commission
 from appliance.learning.networks.batches import Schedule
-from appliance.learning.networks.examples import FAKES
-from appliance.learning.starter import starter_model
+from tools.training.examples import FAKES
+from tools.training.starter import starter_model
 from appliance.model.folder import STARTER, load_model
 from appliance.model.fitted_on import FittedOn
 from appliance.model.model import Model
 from appliance.simulation.attacks import RENDERERS, Renderer
 from appliance.simulation.camera import Camera
 from appliance.simulation.clips import volunteer
+from appliance.simulation.cut_prints import render_half_print, render_print_with_hole
 from appliance.simulation.eye import photograph
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.lenses import UNSEEN_FAMILIES, render_lens
@@ -43,6 +45,8 @@ CLASSES: dict[str, Renderer] = {
     "bona_fide": lambda labelled, _: labelled,
     **RENDERERS,
     "unseen_lens": partial(render_lens, families=UNSEEN_FAMILIES),
+    "print_with_hole": render_print_with_hole,
+    "half_print": render_half_print,
 }
 
 
@@ -86,14 +90,15 @@ def new_people(model: Model, name: str, harsh: bool, count: int) -> list[Decisio
 
 def networks_without_each() -> dict[str, bytes]:
     from appliance.learning.torch_side.branches import Architecture
-    from appliance.learning.torch_side.starter_network import Examples, train_starter_network
+    from tools.training.starter_network import Examples, train_starter_network
 
-    train = partial(train_starter_network, Examples.simulated(3000, 0), architecture=Architecture(), seed=0)
+    starts = dict.fromkeys(REGIONS, Architecture())
+    train = partial(train_starter_network, Examples.simulated(3000, 0), starts=starts, seed=0)
     return {name: train(schedule=Schedule(epochs=5, batch=128), species=all_but(name)) for name in RENDERERS}
 
 
 def all_but(species: str) -> list[str]:
-    return [other for other in FAKES if other != species]
+    return [other for other in FAKES if other not in (species, "cut_print")]
 
 
 def left_out(networks: dict[str, bytes], images: int) -> None:

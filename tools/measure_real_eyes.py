@@ -4,6 +4,7 @@
 import appliance.cli  # noqa: F401, I001  (first, so that the libraries load as they do in the command)
 
 import argparse
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -51,6 +52,39 @@ def striped(image: Image) -> Image:
     return grey(image + 8 * np.sin(np.arange(image.shape[1]) * np.pi / 3))
 
 
+def dusty(image: Image, size: int, rng: np.random.Generator) -> Image:
+    """A shadow of that radius, 35% deep, in every 70 pixels square."""
+    shadows = np.zeros(image.shape)
+    for y, x in rng.integers(image.shape, size=(image.size // 70**2, 2)).tolist():
+        cv2.circle(shadows, (x, y), size, (0.35,), cv2.FILLED)
+    return grey(image * (1 - cv2.GaussianBlur(shadows, (0, 0), size / 3)))
+
+
+def filtered(images: Sequence[Image], kept: float) -> list[Image]:
+    """Through a camera's temporal filter, which keeps that share of its last frame."""
+    frames = [images[0]]
+    for image in images[1:]:
+        frames.append(kept * frames[-1] + (1 - kept) * image)
+    return [grey(each) for each in frames]
+
+
+def cut(paper: LabelledImage, live: LabelledImage) -> Iterator[tuple[str, str, Image]]:
+    """A real print before a real eye, joined digitally: with a hole for the pupil, and over one side."""
+    to, pupil = paper.boundaries.pupil, live.boundaries.pupil
+    for shift in (0, 0.04, -0.08):
+        right, down = to.x - pupil.x + shift * paper.boundaries.iris.r, to.y - pupil.y
+        behind = cv2.warpAffine(
+            live.image,
+            np.array([[1, 0, right], [0, 1, down]]),
+            paper.image.shape[::-1],
+            borderMode=cv2.BORDER_REFLECT,
+        )
+        yield "with a hole", f"shift {shift}", np.where(paper.past_pupil < abs(shift), behind, paper.image)
+        for side in () if shift else (-1, 1):
+            covered = (side * paper.xy[0] > 0) & (paper.past_pupil > 0)
+            yield "over one side", f"side {side}", np.where(covered, paper.image, behind)
+
+
 def edits(eye: LabelledImage) -> Iterator[tuple[str, str, Image]]:
     """Kind, name and picture. These are not the simulator's disguises, which the model has learned."""
     image, (x, y) = eye.image, eye.xy
@@ -58,14 +92,22 @@ def edits(eye: LabelledImage) -> Iterator[tuple[str, str, Image]]:
     yield "as it is", "", image
     for paint, beyond in ((200, 1.1), (245, 1.0), (40, 1.1)):
         yield "repainted", f"surround {paint}", grey(np.where(eye.radius > beyond, paint, image))
-    yield "repainted", "pupil", grey(black_pupil)
-    yield "repainted", "both", grey(np.where(eye.radius > 1.05, 220, black_pupil))
     lids = np.abs(y) > 0.92 * (1 - (x / 1.7) ** 2)
-    yield (
-        "masked",
-        "masked",
-        jpeg_2000(grey(np.where(lids, 128, np.where(eye.radius > 1.03, 200, image))), 12),
-    )
+    disguised = {
+        "pupil": grey(black_pupil),
+        "both": grey(np.where(eye.radius > 1.05, 220, black_pupil)),
+        "masked": jpeg_2000(grey(np.where(lids, 128, np.where(eye.radius > 1.03, 200, image))), 12),
+    }
+    for name, each in disguised.items():
+        yield "masked" if name == "masked" else "repainted", name, each
+        for sigma in (1.5, 2.5):
+            yield f"disguised, blur {sigma}", name, cv2.GaussianBlur(each, (0, 0), sigma)
+    rng = np.random.default_rng(0)
+    for period, depth in itertools.product((10, 17, 30, 55, 110, 240), (0.03, 0.08, 0.15)):
+        wave = np.sin(2 * np.pi * np.arange(len(image)) / period + rng.uniform(0, 7))
+        yield "bands", f"{period} rows {depth}", grey(image * (1 + depth * wave[:, None]))
+    for size in (2, 3, 4, 6, 8):
+        yield "dust", f"size {size}", dusty(image, size, rng)
     for name, (degrade, levels) in DEGRADATIONS.items():
         for level in levels:
             yield (
@@ -95,6 +137,19 @@ def stills(folder: Path, base: Model, attack: bool) -> Pictures:
     return pictures
 
 
+def cut_prints(folder: Path, base: Model) -> Pictures:
+    """Each print lies before the live still of the same number."""
+    pictures: Pictures = {}
+    with Analyser(base) as analyser:
+        for path in sorted(folder.glob("stills/*_print_*")):
+            images = map(read_image, (path, path.with_name(path.name.replace("print", "live"))))
+            paper, live = (
+                LabelledImage(image, analyser.inspector.locator.find(image)[0].boundaries) for image in images
+            )
+            pictures |= {(kind, f"{path.name} {name}"): each for kind, name, each in cut(paper, live)}
+    return pictures
+
+
 def report(title: str, model: Model, pictures: Pictures, attack: bool) -> None:
     """Counts by kind, and the names of those that were wrong."""
     kinds: dict[str, dict[str, Decision]] = defaultdict(dict)
@@ -105,7 +160,7 @@ def report(title: str, model: Model, pictures: Pictures, attack: bool) -> None:
         names = ", ".join(
             f"{name} {each.score:.2f}" for name, each in decisions.items() if each.verdict is wrong
         )
-        print(f"  {f'{title}, {kind}':<28}{counts(decisions.values())}  {names}", flush=True)
+        print(f"  {f'{title}, {kind}':<32}{counts(decisions.values())}  {names[:300]}", flush=True)
 
 
 def people_in(sources: Sequence[Path], most_frames: int = 1000) -> dict[str, list[Image]]:
@@ -140,7 +195,7 @@ def main() -> None:
     options = parser.parse_args()
     folder, base = options.folder, load_model(options.base)
     print(f"Base model {base.id}")
-    attacks = stills(folder, base, attack=True)
+    attacks = stills(folder, base, attack=True) | cut_prints(folder, base)
     attacks |= {("drawn discs", str(n)): discs(np.random.default_rng(n)) for n in range(100)}
     live = {key: each for key, each in stills(folder, base, attack=False).items() if key[0] != "degraded"}
     live |= {("ISO records", path.name): read_image(path) for path in sorted(folder.glob("records/*.iso"))}
@@ -168,6 +223,15 @@ def main() -> None:
         if entry.sensor != "lg4000":
             others[entry.subject].append(read_image(entry.path))
     try_on_stills(commissioned("The clips, and the stills of all sensors but lg4000", others | clips, base))
+
+    live_stills: dict[str, list[Image]] = defaultdict(list)
+    for entry in entries:
+        live_stills[entry.subject].append(read_image(entry.path))
+    model = commissioned("The live stills", live_stills, base)
+    for name, images in people_in(files_in(folder / "clips", VIDEO_SUFFIXES), most_frames=2000).items():
+        report(Path(name).name, model, frames_of({"": images}), attack=False)
+        for kept in (0.5, 0.7, 0.85) if "three_blinks" in name else ():
+            report(f"filtered by {kept}", model, frames_of({"": filtered(images, kept)}), attack=False)
 
     blinks = people_in([folder / "clips/three_blinks.mp4"], most_frames=100)
     blinks = {name: list(map(striped, images)) for name, images in blinks.items()}

@@ -12,11 +12,11 @@ import cv2
 
 from appliance.analysis.known_answers import with_known_answers
 from appliance.core.terminal import progress_bar
-from appliance.learning.locator.corpus import draw_corpus
-from appliance.learning.locator.trainer import Trainer
 from appliance.model.folder import check_model_output, load_model, save_model
 from appliance.model.manifest import LearnedLocatorSpec
 from appliance.model.model import LocatorModel
+from tools.training.locator.corpus import draw_corpus
+from tools.training.locator.trainer import Trainer
 
 
 def main() -> None:

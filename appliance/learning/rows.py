@@ -11,6 +11,7 @@ from appliance.analysis.inspector import Inspector
 from appliance.learning.table import Kind
 from appliance.model.classifier import Features
 from appliance.simulation.attacks import RENDERERS
+from appliance.simulation.cut_prints import render_cut_print
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.variation import jitter, vary
 
@@ -34,6 +35,9 @@ class Rows:
             attack = renderers[index % len(renderers)](labelled, self.rng)
             yield from self._if_usable(Kind.RENDERED_ATTACK, attack)
             yield from self.pair(labelled, attack)
+        # Cut prints are fitted on, but not graded: many pass on any camera, which says little of this one.
+        for labelled in _cycled(labelled_images, count):
+            yield from self._if_usable(Kind.RENDERED_ATTACK_VARIED, render_cut_print(labelled, self.rng))
 
     def attack(self, labelled_images: Sequence[LabelledImage], count: int) -> Iterator[Row]:
         yield from self._plain(Kind.REAL_ATTACK, labelled_images)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from appliance.wire.decision import Quality, Reason
 
-_BRIGHT_PUPIL, _PALE_PUPIL = -0.1, 0.2  # pupil contrasts
+_BRIGHT_PUPIL = -0.1  # a pupil contrast
 
 
 class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -18,15 +18,23 @@ class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     min_pupil_contrast: float = 0.03
     min_usable_area: float = 0.45
     min_sharpness: float = 0.42
-    min_sharpness_if_pale: float = 0.0  # blur erases a print's bands, and leaves what a hazy camera would see
+    # Of sharpness times pupil contrast. Blur weakens fine detail, and so does a veil: haze, pale ink, or a
+    # shut lid that a temporal filter has kept. Under both, a live eye and a print look alike.
+    min_edge_step: float = 0.0
+    # Models of format 3 stored that rule as one more sharpness, for pupils with less contrast than this.
+    min_sharpness_if_pale: float = 0.0
+    pale_below: float = 0.2
     min_texture: float = 0.003
     max_glare: float = 0.08
     max_off_axis: float = 45
 
     def for_eye(self, quality: Quality) -> "QualityLimits":
         """With the limit on sharpness that its pupil calls for."""
-        is_stricter = quality.pupil_contrast < _PALE_PUPIL and self.min_sharpness_if_pale > self.min_sharpness
-        return replace(self, min_sharpness=self.min_sharpness_if_pale) if is_stricter else self
+        contrast = quality.pupil_contrast
+        for_step = round(self.min_edge_step / max(contrast, self.min_edge_step, 1e-3), 3)
+        if_pale = self.min_sharpness_if_pale if contrast < self.pale_below else 0.0
+        least = max(for_step, if_pale)
+        return replace(self, min_sharpness=least) if least > self.min_sharpness else self
 
     def refusal(self, quality: Quality) -> Reason | None:
         """The first limit broken, with causes before their effects: a white iris has no usable area."""

@@ -42,17 +42,22 @@ def render_artificial_eye(eye: LabelledImage, rng: Generator) -> LabelledImage:
 
 
 def _pattern(overlay: Overlay, position: Array, rng: Generator) -> Array:
-    """Brush strokes, moulded ribs or a printed photograph, as log shades."""
+    """Brush strokes, moulded ribs, fine rays or a printed photograph, as log shades."""
     angle = np.arctan2(overlay.y, overlay.x)
     strokes = around(noise(rng, _STRIP, log_uniform(rng, 14, 90), rng.uniform(2.2, 7)), position, angle)
     strength = log_uniform(rng, 0.13, 0.4) + overlay.contrast
-    match rng.integers(3):
+    match rng.integers(4):
         case 0:
             ink = strength * (2.2 if rng.random() < 0.67 else -2.2)
             return ink * ramp(strokes - rng.uniform(0, 1.1), rng.uniform(0.6, 2))
         case 1:
             ribs = np.cos(int(rng.integers(30, 100)) * angle + rng.uniform(0, 1.5) * strokes)
             return strength * (ribs + 0.4 * strokes)
+        case 2:  # fine pale strokes on a dark ground, which end before the limbus
+            fine = around(noise(rng, _STRIP, rng.uniform(25, 90), rng.uniform(2, 4)), position, angle)
+            fading = ramp(rng.uniform(0.5, 0.8) - position, rng.uniform(0.2, 0.6))
+            rays = ramp(fine + 0.4 * strokes - rng.uniform(0, 0.8), 2)
+            return (0.15 + 1.6 * strength) * fading * rays - 0.15
         case _:
             dots = overlay.screen(rng, rng.uniform(3.5, 6), lattice=True)
             return strength * (0.7 * strokes + 3 * (dots - 0.5))

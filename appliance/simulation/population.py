@@ -9,6 +9,7 @@ from appliance.simulation.eye import photograph
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.person import Person
 from appliance.simulation.pose import Pose
+from appliance.simulation.stroma import with_deep_crypts
 from appliance.wire.geometry import Circle
 
 
@@ -25,6 +26,8 @@ def anyone(rng: Generator, away: float = 0.6) -> LabelledImage:
     radius = rng.uniform(60, 135)
     side = int(3.4 * radius)
     person = Person.varied(rng)
+    if rng.random() < 0.3:
+        person = replace(person, iris=with_deep_crypts(person.iris, rng))
     camera = Camera.varied(rng, radius, person.shade)
     camera = replace(camera, width=side, height=side, vignette=camera.vignette / 3)
     iris = Circle(side * rng.uniform(0.45, 0.55), side * rng.uniform(0.45, 0.55), radius)

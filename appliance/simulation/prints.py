@@ -38,6 +38,18 @@ def render_print(eye: LabelledImage, rng: Generator) -> LabelledImage:
     return replace(eye, image=to_grey(imprint.on(scene, rng)))
 
 
+def render_grainy_print(eye: LabelledImage, rng: Generator) -> LabelledImage:
+    """A laser print whose dots the camera cannot resolve: the iris is smooth, under an even grain."""
+    source, imprint = from_grey(eye.image), Imprint.of(eye.image)
+    tone = blur(_levelled(source - imprint.stripes, eye, rng), rng.uniform(0.5, 2.2) * eye.unit)
+    page, grey = mix(rng.uniform(0.05, 0.6), 1.0, tone), eye.iris_grey(source)
+    grain = noise(rng, page.shape, rng.uniform(1.3, 3.2) * eye.unit)
+    grain += 0.4 * noise(rng, page.shape, 5 * eye.unit)
+    page *= 1 + min(max(0.015, 0.8 * imprint.deviation / grey), 0.06) * log_uniform(rng, 1, 3) * grain
+    scene = page * (min(grey * rng.uniform(0.6, 1.3), 0.7) / eye.iris_grey(page))
+    return replace(eye, image=to_grey(imprint.on(blur(scene, rng.uniform(0.3, 0.8) * eye.unit), rng)))
+
+
 def _levelled(source: Array, eye: LabelledImage, rng: Generator) -> Array:
     """An attacker stretches the eye's greys over most of the printer's range."""
     darkest, lightest = np.quantile(source[eye.surroundings][::3, ::3], [0.01, 0.95]).tolist()

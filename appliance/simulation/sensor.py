@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from appliance.core.arrays import Array, Image
+from appliance.iris.bands import bands
 from appliance.iris.stripes import stripes
 from appliance.simulation.texture import blur, from_grey, log_uniform, noise, to_grey
 
@@ -15,14 +16,18 @@ from appliance.simulation.texture import blur, from_grey, log_uniform, noise, to
 class Imprint:
     """The sensor's own marks on a frame. An attack must carry them too, or their absence gives it away."""
 
-    stripes: Array | float
+    stripes: Array | float  # with a flickering lamp's bands
     deviation: float  # of the noise
     smear: tuple[float, float]  # how far the noise is drawn out, down and across
 
     @classmethod
     def of(cls, image: Image) -> "Imprint":
-        offsets = 0.0 if (found := stripes(image)) is None else found / 255
-        clean = from_grey(image) - offsets
+        offsets: Array | float = 0.0
+        if (gains := bands(image)) is not None:
+            offsets, image = from_grey(image) * (1 - 1 / gains), to_grey(from_grey(image) / gains)
+        clean = from_grey(image)
+        if (found := stripes(image)) is not None:
+            offsets, clean = offsets + found / 255, clean - found / 255
         rest = clean - blur(clean, 1.2)
         deviation, down, across = (
             float(np.median(np.abs(each[::3, ::3]))) + 1e-4

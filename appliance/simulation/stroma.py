@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from appliance.core.arrays import Array
-from appliance.simulation.texture import log_uniform, noise, ramp
+from appliance.simulation.texture import blur, log_uniform, noise, ramp
 
 _STRIP = (72, 720)
 _POSITION = np.linspace(0, 1, _STRIP[0], dtype=np.float32)[:, None]
@@ -22,6 +22,23 @@ def iris_texture(rng: Generator) -> Array:
     detail *= 1 - rng.uniform(0.15, 0.9) * ramp(_POSITION - 0.9, 0.4)
     strength = log_uniform(rng, 0.018, 0.18) / float(detail.std())
     return np.exp(strength * detail + _pigment(inner, rng)).astype(np.float32)
+
+
+def with_deep_crypts(iris: Array, rng: Generator) -> Array:
+    """A thin stroma has dozens of oval openings, each rimmed by the pale strands that part round it."""
+    openings = np.zeros(_STRIP, np.float32)
+    size, ring, spread = rng.uniform(3, 8), rng.uniform(0.3, 0.6), rng.uniform(0.08, 0.25)
+    for _ in range(int(log_uniform(rng, 10, 80))):
+        centre = int(rng.integers(_STRIP[1])), int(_STRIP[0] * rng.normal(ring, spread))
+        across = size * log_uniform(rng, 0.5, 1.8)
+        axes = round(across), round(across * rng.uniform(0.55, 1.5))
+        cv2.ellipse(openings, centre, axes, rng.normal(0, 20), 0, 360, (rng.uniform(0.35, 1),), cv2.FILLED)
+    openings = blur(_wavy(openings, rng), rng.uniform(0.6, 1.6))
+    rims = np.maximum(blur(openings, rng.uniform(2, 4)) - openings, 0)
+    rims *= 1 + 0.6 * noise(rng, _STRIP, 10, 14)
+    tufts = rng.uniform(0, 0.22) * ramp(noise(rng, _STRIP, *rng.uniform(5, 16, 2)) - 0.8, 1.5)
+    shades = rng.uniform(0.15, 0.65) * (rng.uniform(0.3, 2.2) * rims - openings) + tufts
+    return (iris * np.exp(shades - shades.mean())).astype(np.float32)
 
 
 def _weave(inner: Array, rng: Generator) -> Array:

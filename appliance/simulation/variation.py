@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from appliance.core.arrays import Array
-from appliance.simulation import disguises, sensor
+from appliance.simulation import disguises, nuisances, sensor
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.texture import blur, from_grey, log_uniform, mix, noise, ramp, to_grey
 from appliance.wire.geometry import Boundaries, Ellipse
@@ -19,18 +19,25 @@ def vary(eye: LabelledImage, rng: Generator) -> LabelledImage:
     Bona fide frames and attacks both pass through here last, so that none of this tells them apart.
     """
     picture = from_grey(eye.image)
-    # A forger may edit the thing that the camera sees, or the picture that it took.
-    edits = [edit for edit in (disguises.repaint_pupil, disguises.repaint_surround) if rng.random() < 0.17]
-    before = rng.random() < 0.35
+    # A forger may edit the thing that the camera sees, or the picture that it took, and may then blur it.
+    edits = [edit for edit, chance in _EDITS if rng.random() < chance]
+    before = rng.random() < 0.45
     for edit in edits if before else ():
         picture = edit(picture, eye, rng)
-    picture = _exposed(_softened(picture, eye.unit, rng), eye, rng)
-    for effect, chance in _SENSOR:
+    if edits and before and rng.random() < 0.7:
+        picture = blur(picture, rng.uniform(1, 3) * eye.unit)
+    else:
+        picture = _softened(picture, eye.unit, rng)
+    picture = _exposed(picture, eye, rng)
+    if not edits and rng.random() < 0.13:
+        picture = nuisances.ghosted(picture, eye, rng)
+    for effect, chance in _CAMERA:
         if rng.random() < chance:
             picture = effect(picture, rng)
-    edits = [] if before else edits
-    for edit in edits + [edit for edit in (disguises.mask, disguises.crop) if rng.random() < 0.1]:
+    for edit in () if before else edits:
         picture = edit(picture, eye, rng)
+    if rng.random() < 0.1:
+        picture = disguises.crop(picture, eye, rng)
 
     image, codec = to_grey(picture), rng.random()
     if codec < 0.22:
@@ -42,7 +49,15 @@ def vary(eye: LabelledImage, rng: Generator) -> LabelledImage:
     return replace(eye, image=image)
 
 
-_SENSOR = ((sensor.interlaced, 0.08), (sensor.noisy, 0.3), (sensor.striped, 0.12), (sensor.enhanced, 0.15))
+_EDITS = ((disguises.repaint_pupil, 0.2), (disguises.repaint_surround, 0.15), (disguises.mask, 0.1))
+_CAMERA = (
+    (nuisances.flickering, 0.14),
+    (nuisances.dusty, 0.12),
+    (sensor.interlaced, 0.08),
+    (sensor.noisy, 0.3),
+    (sensor.striped, 0.1),
+    (sensor.enhanced, 0.15),
+)
 
 
 def _softened(picture: Array, unit: float, rng: Generator) -> Array:
@@ -71,7 +86,8 @@ def _exposed(picture: Array, eye: LabelledImage, rng: Generator) -> Array:
         step = max(1 - float(np.quantile(pupil[::5], 0.35)) / grey, 0.05)
         light = np.maximum(mix(grey, light, min(max(rng.uniform(0.12, 1) / step, 0.35), 2.5)), 0)
     wanted = rng.triangular(0.1, 0.42, 0.75) if rng.random() < 0.5 else grey * log_uniform(rng, 0.8, 1.2)
-    light *= min(wanted, 0.8) / grey
+    overexposed = rng.random() < 0.07
+    light *= (rng.uniform(0.68, 0.88) if overexposed else min(wanted, 0.8)) / grey
     # A glint is far brighter than white, so it mostly stays white when the exposure falls.
     if rng.random() < 0.6 and eye.iris_grey(picture) < 0.6:
         return np.maximum(light, picture * ramp(picture - 0.93, 0.1) * (eye.radius < 0.8))

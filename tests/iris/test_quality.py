@@ -66,9 +66,11 @@ def test_every_reason_says_what_to_do():
     assert all(reason.advice for reason in Reason)
 
 
-def test_an_eye_may_be_soft_or_pale_but_not_both():
+@pytest.mark.parametrize(
+    "limits", [QualityLimits(min_edge_step=0.05), QualityLimits(min_sharpness_if_pale=0.6)]
+)
+def test_an_eye_may_be_soft_or_pale_but_not_both(limits):
     soft = cv2.GaussianBlur(eye().image, (0, 0), 3)
     pictures = (soft, eye().image // 8 + 110, soft // 8 + 110)
-    limits = QualityLimits(min_sharpness_if_pale=0.6)
     reasons = [limits.refusal(measure(image, eye().boundaries)) for image in pictures]
     assert reasons == [None, None, Reason.OUT_OF_FOCUS]

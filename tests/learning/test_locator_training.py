@@ -6,10 +6,10 @@ from appliance.wire.geometry import Ellipse
 
 torch = pytest.importorskip("torch")
 
-from appliance.learning.locator.augment import Dice, Views  # noqa: E402
-from appliance.learning.locator.corpus import SIDE, draw_corpus  # noqa: E402
-from appliance.learning.locator.networks import Finder, Outliner  # noqa: E402
-from appliance.learning.locator.trainer import Trainer  # noqa: E402
+from tools.training.locator.augment import Dice, Views  # noqa: E402
+from tools.training.locator.corpus import SIDE, draw_corpus  # noqa: E402
+from tools.training.locator.networks import Finder, Outliner  # noqa: E402
+from tools.training.locator.trainer import Trainer  # noqa: E402
 
 
 @pytest.mark.parametrize(("kind", "size"), [(Finder, 128), (Outliner, 96)])

@@ -19,6 +19,7 @@ EDITS = {
     "mask": lambda near, rng: to_grey(disguises.mask(from_grey(near.image), near, rng)),
     "black level": lambda near, _: near.image // 2 + 90,
     "stripes": lambda near, _: striped(near.image),
+    "bands": lambda near, _: to_grey(from_grey(near.image) * (1 + 0.1 * np.sin(30 * near.xy[1]))),
 }
 
 
@@ -47,5 +48,10 @@ def test_real_disguised_attacks_are_stopped_and_real_edited_eyes_pass(model, sam
     with passing(model) as passes:
         for name in ("discs.png", "print_bright_surround.png", "print_masked.jp2"):
             assert not passes(read_image(samples / "cases" / name)), name
-        for name in ("cases/stripes.png", "records/left_masked.iso", "stills/nd_live_1.tiff"):
+        for name in (
+            "cases/stripes.png",
+            "cases/narrow_bands.png",
+            "records/left_masked.iso",
+            "stills/nd_live_1.tiff",
+        ):
             assert passes(read_image(samples / name)), name

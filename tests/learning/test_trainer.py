@@ -14,12 +14,12 @@ from appliance.learning.methods.vgg import PREPROCESSING
 from appliance.learning.networks import imagenet
 from appliance.learning.networks.batches import Schedule, dataset_loader
 from appliance.learning.networks.graph import branches_graph, pooled_branches
-from appliance.learning.starter import starter_model
 from appliance.model.folder import load_model
 from appliance.model.manifest import VggSpec
 from appliance.model.model import LocatorModel
 from appliance.runtime.onnx_runtime import OnnxRunner
 from tests.support import eye
+from tools.training.starter import starter_model
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
@@ -29,7 +29,7 @@ from appliance.learning.torch_side.branches import (  # noqa: E402
     Branch,
     TorchRunner,
 )
-from appliance.learning.torch_side.starter_network import Examples, train_starter_network  # noqa: E402
+from tools.training.starter_network import Examples, train_starter_network  # noqa: E402
 
 
 @pytest.mark.parametrize("architecture", [Architecture(), Architecture((4, 8, 16, 32, 32), (2, 2, 4, 4, 4))])
@@ -110,7 +110,7 @@ def test_training_is_seeded_and_gives_a_model_that_starts():
         schedule = Schedule(epochs=2, batch=8)
         return train_starter_network(
             Examples.simulated(3, seed),
-            architecture=Architecture((4, 8), (1, 1)),
+            starts=dict.fromkeys(REGIONS, Architecture((4, 8), (1, 1))),
             schedule=schedule,
             seed=seed,
         )
@@ -120,6 +120,17 @@ def test_training_is_seeded_and_gives_a_model_that_starts():
     model = starter_model(network, people=20, seed=0)
     Analyser(model).close()
     assert np.isfinite(model.known_margins).all()
+
+
+def test_tuning_leaves_the_frozen_blocks_alone_and_draws_its_examples_once(tmp_path, monkeypatch):
+    drawn = Examples.cached(tmp_path / "work", 1, 0)
+    monkeypatch.delattr(Examples, "simulated")
+    examples, starts = Examples.cached(tmp_path / "work", 1, 0), pooled_branches(load_model().network)
+    assert torch.equal(examples.tensors["whole"], drawn.tensors["whole"])
+    schedule = Schedule(epochs=1, batch=4, frozen_blocks=1)
+    tuned = pooled_branches(train_starter_network(examples, starts=starts, schedule=schedule, seed=0))
+    kept = [np.array_equal(*pair) for pair in zip(starts["whole"].arrays, tuned["whole"].arrays, strict=True)]
+    assert kept == [True] * 2 + [False] * 8
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch):

@@ -6,12 +6,13 @@ import pytest
 from appliance.detector import Detector
 from appliance.simulation import clips
 from appliance.simulation.attacks import RENDERERS
+from appliance.simulation.cut_prints import render_half_print, render_print_with_hole
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.lenses import FAMILIES, render_lens
-from appliance.simulation.outliers import render_outlier
 from appliance.simulation.population import stranger
 from appliance.simulation.variation import vary
 from tests.support import eye, frame
+from tools.training.outliers import render_outlier
 
 
 def test_a_seed_fixes_the_picture():
@@ -20,7 +21,9 @@ def test_a_seed_fixes_the_picture():
     assert not np.array_equal(one.image, other.image)
 
 
-@pytest.mark.parametrize("render", [*RENDERERS.values(), render_outlier, vary])
+@pytest.mark.parametrize(
+    "render", [*RENDERERS.values(), render_print_with_hole, render_half_print, render_outlier, vary]
+)
 @pytest.mark.parametrize("cut", [0, 1])
 def test_renderers_keep_the_size_and_leave_their_input_alone(render, cut):
     iris = eye().boundaries.iris

@@ -18,8 +18,8 @@ from appliance.datasets.features import FeatureFile
 from appliance.datasets.folds import folds_of
 from appliance.datasets.samples import Sample, fingerprints_of, labels_of, thinned
 from appliance.learning.calibration import threshold_for
+from appliance.learning.known_cases import known_cases
 from appliance.learning.methods.recipe import Recipe, locator_of
-from appliance.learning.starter import known_cases
 from appliance.learning.targets import MIN_PEOPLE
 from appliance.model.classifier import Classifier, Features, Member
 from appliance.model.fitted_on import FittedOn

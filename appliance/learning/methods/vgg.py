@@ -16,13 +16,12 @@ from appliance.datasets.cache import cache_key
 from appliance.datasets.folds import described, folds_of
 from appliance.datasets.samples import Sample, labels_of, thinned
 from appliance.errors import needs_extra
-from appliance.iris.regions import Preprocessing
+from appliance.iris.regions import COMPACT, Preprocessing
 from appliance.learning.methods.fusion import Fuser, Searches
 from appliance.learning.methods.method import Findings, Fitted, Method
 from appliance.learning.methods.recipe import Fusion, VggRecipe
 from appliance.learning.networks import imagenet
 from appliance.learning.networks.batches import Schedule, dataset_loader
-from appliance.learning.networks.examples import COMPACT
 from appliance.learning.networks.graph import BranchWeights, branches_graph, feature_name, pooled_branches
 from appliance.learning.table import Kind, Origin, Table
 from appliance.model.folder import load_model

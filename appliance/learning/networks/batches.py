@@ -31,6 +31,8 @@ class Schedule:
     weight_decay: float = 0.05
     optimiser: Literal["adamw", "sgd"] = "adamw"
     clip: float | None = None  # of the gradient's norm: without batch normalisation a branch can blow up
+    frozen_blocks: int = 0  # the first ones keep their weights. They hold most of a step's cost.
+    head_rate: float = 1.0  # times the learning rate: a new head must settle before it bends trained blocks
 
 
 @dataclass(frozen=True)

@@ -35,13 +35,19 @@ def train_branches(
     where = device()
     branches = {region: Branch(start, len(loader.counts)) for region, start in starts.items()}
     network = nn.ModuleDict(branches).to(where, memory_format=torch.channels_last)
+    bodies, heads = [], []
+    for branch in branches.values():
+        branch.blocks[: schedule.frozen_blocks].requires_grad_(False)
+        bodies += [*branch.blocks.parameters(), *branch.dense.parameters()]
+        heads += branch.head.parameters()
+    groups, rate = [{"params": bodies}, {"params": heads}], schedule.learning_rate
     optimiser = (
-        torch.optim.SGD(network.parameters(), schedule.learning_rate, 0.9, weight_decay=schedule.weight_decay)
+        torch.optim.SGD(groups, rate, 0.9, weight_decay=schedule.weight_decay)
         if schedule.optimiser == "sgd"
-        else torch.optim.AdamW(network.parameters(), weight_decay=schedule.weight_decay)
+        else torch.optim.AdamW(groups, weight_decay=schedule.weight_decay)
     )
     scheduler = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, schedule.learning_rate, loader.steps, pct_start=0.15
+        optimiser, [rate, rate * schedule.head_rate], loader.steps, pct_start=0.15
     )
     scaler = torch.amp.GradScaler(where, enabled=where == "cuda")
     # Smoothed labels stop the features from collapsing onto the species that were shown.

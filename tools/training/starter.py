@@ -4,32 +4,34 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-import cv2
+import numpy as np
 
 from appliance.analysis.extractors import VggExtractor
 from appliance.analysis.inspector import Inspector
 from appliance.analysis.known_answers import with_known_answers
 from appliance.analysis.locators import open_locator
+from appliance.core.arrays import Array
 from appliance.core.progress import Progress, silent
 from appliance.datasets.parallel import in_processes
+from appliance.iris.regions import COMPACT
 from appliance.learning.classifier import fit_classifier
-from appliance.learning.networks.examples import COMPACT, FAKES, live_eye
+from appliance.learning.known_cases import known_cases
 from appliance.learning.rows import Rows
 from appliance.learning.table import Table
 from appliance.model.folder import load_model
 from appliance.model.manifest import VggSpec
-from appliance.model.model import Case, LocatorModel, Model
+from appliance.model.model import LocatorModel, Model
 from appliance.model.quality_limits import QualityLimits
 from appliance.runtime.onnx_runtime import OnnxRunner
-from appliance.simulation.attacks import RENDERERS
-from appliance.simulation.camera import Camera
-from appliance.simulation.eye import photograph
-from appliance.simulation.person import Person
 from appliance.simulation.streams import Stream
+from tools.training.examples import FAKES, live_eye
 
 _SPEC = VggSpec(preprocessing=COMPACT)
-_LIMITS = QualityLimits(min_sharpness_if_pale=0.6)
+_LIMITS = QualityLimits(min_pupil_contrast=0.1, min_edge_step=0.1)
 _PEOPLE_A_JOB = 10
+# Blurred or repainted, a cut print looks like a live eye that was edited in the same way, and such eyes are
+# then accused. So cut prints are left to commissioning, which draws them on the camera's own frames.
+_SPECIES = tuple(species for species in FAKES if species != "cut_print")
 
 
 def starter_model(
@@ -37,20 +39,32 @@ def starter_model(
     *,
     people: int,
     seed: int,
-    species: Sequence[str] = tuple(FAKES),
+    species: Sequence[str] = _SPECIES,
+    earlier: Table | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """It keeps the locator of the starter that is installed."""
+    """It keeps the locator of the starter that is installed. The people join an `earlier` reference set."""
     locator = load_model().locator
-    jobs = [range(people)[first : first + _PEOPLE_A_JOB] for first in range(0, people, _PEOPLE_A_JOB)]
-    tables = []
+    tables, start = ([earlier], int(earlier.group.max()) + 1) if earlier else ([], 0)
+    new = range(start, start + people)
+    jobs = [new[first : first + _PEOPLE_A_JOB] for first in range(0, people, _PEOPLE_A_JOB)]
     for done, some in enumerate(in_processes(partial(_tables, network, locator, seed, species), jobs), 1):
         tables += some
         progress("Simulating the reference set", done, len(jobs))
-    reference = Table.join(tables).to_reference()
+    reference = _rounded(Table.join(tables)).to_reference()
     classifier = fit_classifier(Table.from_reference(reference), progress=progress).classifier
     model = Model("unsaved", _SPEC, network, classifier, _LIMITS, None, reference, known_cases(seed), ())
     return with_known_answers(replace(model, locator=locator))
+
+
+def _rounded(table: Table) -> Table:
+    """To within 1.6%, far less than a feature varies. The reference set then packs a third smaller."""
+
+    def rounded(features: Array) -> Array:
+        fraction, exponent = np.frexp(features)
+        return np.ldexp(np.round(fraction * 64) / 64, exponent)
+
+    return replace(table, features={name: rounded(each) for name, each in table.features.items()})
 
 
 def _tables(
@@ -65,14 +79,3 @@ def _tables(
         if rows := list(Rows(inspector, extractor, rng).pair(live, attack)):
             tables.append(Table.of(rows, index))
     return tables
-
-
-def known_cases(seed: int) -> list[Case]:
-    """A live eye and each species, blurred a little so that OpenCV's versions resample them alike."""
-    rng = Stream.REFERENCE.rng(seed)
-    live = photograph(Person.random(rng), replace(Camera(), width=300, height=300), rng)
-    labelled_images = [live, *(render(live, rng) for render in RENDERERS.values())]
-    return [
-        Case(cv2.GaussianBlur(labelled.image, (0, 0), 0.8), labelled.boundaries)
-        for labelled in labelled_images
-    ]

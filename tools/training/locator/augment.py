@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from appliance.iris.views import FLAT
-from appliance.learning.locator.corpus import SIDE
+from tools.training.locator.corpus import SIDE
 
 
 @dataclass(frozen=True)

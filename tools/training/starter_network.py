@@ -1,8 +1,9 @@
 """Trains the starter model's network, on the simulator alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,19 +11,18 @@ import torch
 from appliance.core.arrays import Array
 from appliance.core.progress import Progress, silent
 from appliance.datasets.parallel import in_processes
-from appliance.iris.regions import REGIONS
+from appliance.iris.regions import COMPACT, REGIONS
 from appliance.learning.networks.batches import Batch, BatchLoader, Schedule
-from appliance.learning.networks.examples import (
+from appliance.learning.networks.graph import BranchWeights, branches_graph
+from appliance.learning.torch_side.branches import Architecture
+from appliance.learning.torch_side.trainer import device, train_branches
+from tools.training.examples import (
     CLASSES,
-    COMPACT,
     EXAMPLES_A_PERSON,
     FAKES,
     LEVELS,
     person_examples,
 )
-from appliance.learning.networks.graph import branches_graph
-from appliance.learning.torch_side.branches import Architecture
-from appliance.learning.torch_side.trainer import device, train_branches
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,18 @@ class Examples:
             classes[index] = labels
             progress("Simulating people", index + 1, people)
         return cls({region: tensor.flatten(0, 1) for region, tensor in tensors.items()}, classes.ravel())
+
+    @classmethod
+    def cached(cls, folder: Path, people: int, seed: int, progress: Progress = silent) -> "Examples":
+        """Drawn once, and read from that folder afterwards."""
+        if not (path := folder / f"examples-{people}-{seed}.pt").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            drawn = cls.simulated(people, seed, progress)
+            torch.save((drawn.tensors, torch.from_numpy(drawn.classes)), draft := path.with_suffix(".draft"))
+            draft.replace(path)
+            return drawn
+        tensors, classes = torch.load(path, map_location=device(), weights_only=True)
+        return cls(tensors, classes.cpu().numpy())
 
     def loader(self, species: Sequence[str], schedule: Schedule, seed: int) -> BatchLoader:
         shown = [0, *map(CLASSES.index, species)]
@@ -73,12 +85,13 @@ class Examples:
 def train_starter_network(
     examples: Examples,
     *,
-    architecture: Architecture,
+    starts: Mapping[str, Architecture | BranchWeights],
     schedule: Schedule,
     seed: int,
     species: Sequence[str] = tuple(FAKES),
+    checkpoint: Path | None = None,
     progress: Progress = silent,
 ) -> bytes:
     loader = examples.loader(species, schedule, seed)
-    branches = train_branches(dict.fromkeys(REGIONS, architecture), loader, schedule, seed, progress=progress)
+    branches = train_branches(starts, loader, schedule, seed, checkpoint, progress)
     return branches_graph({region: branch.export() for region, branch in branches.items()}, COMPACT)

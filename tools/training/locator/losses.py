@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from appliance.iris import views
-from appliance.learning.locator.augment import Dice, Views, axis_of, varied
-from appliance.learning.locator.corpus import ABSENT, DOUBTFUL, SEEN, SIDE
+from tools.training.locator.augment import Dice, Views, axis_of, varied
+from tools.training.locator.corpus import ABSENT, DOUBTFUL, SEEN, SIDE
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from appliance.core.arrays import Array
 from appliance.core.progress import Progress, silent
-from appliance.learning.locator.corpus import ABSENT
-from appliance.learning.locator.losses import Batch, finder_loss, outliner_loss
-from appliance.learning.locator.networks import Finder, Outliner
+from tools.training.locator.corpus import ABSENT
+from tools.training.locator.losses import Batch, finder_loss, outliner_loss
+from tools.training.locator.networks import Finder, Outliner
 
 _LEARNING_RATE = 3e-3
 _WARM_UP = 0.04  # of the steps

@@ -1,0 +1,1 @@
+"""Trains the networks that ship in the starter model. None of this is installed."""
