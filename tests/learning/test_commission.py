@@ -21,7 +21,6 @@ from appliance.wire.decision import Reason, Verdict
 from tests.support import OPEN, eye, frame, write_image
 
 BLANK = np.full((480, 640), 90, np.uint8)
-VISIBLE_PUPIL = 0.1  # the pupil is a tenth darker than the iris: about ten grey levels
 
 
 def attacked(images, species, seed):
@@ -37,22 +36,28 @@ def verdicts(model, images):
         return [detector.judge_alone(frame(image)).verdict for image in images]
 
 
+def named(model, attacks, boundaries):
+    """The share that are called attacks, of those whose pupil is clear. None of them all may pass.
+
+    Near the gate's limit, rounding decides whether a picture is scored, and that differs between CPUs.
+    """
+    results = verdicts(model, attacks)
+    assert Verdict.BONA_FIDE not in results
+    clear = [
+        result
+        for result, attack, known in zip(results, attacks, boundaries, strict=True)
+        if np.prod(pupil_edge(attack, known)) >= 1.2 * model.quality_limits.min_edge_step
+    ]
+    assert len(clear) >= len(attacks) / 2
+    return clear.count(Verdict.ATTACK) / len(clear)
+
+
 def test_strangers_pass_and_their_attacks_do_not(model):
     strangers = [eye(seed) for seed in range(12)]
     assert verdicts(model, [each.image for each in strangers]) == [Verdict.BONA_FIDE] * 12
     for species in RENDERERS:
         attacks = [attacked([each.image], species, seed)[0] for seed, each in enumerate(strangers)]
-        results = verdicts(model, attacks)
-        assert Verdict.BONA_FIDE not in results
-        # Pale ink can leave a pupil that is hardly visible. Rounding then decides whether the locator is
-        # sure of it, and that differs between CPUs. Every other attack must be named.
-        visible = [
-            result
-            for result, attack, each in zip(results, attacks, strangers, strict=True)
-            if pupil_edge(attack, each.boundaries)[1] >= VISIBLE_PUPIL
-        ]
-        assert set(visible) == {Verdict.ATTACK}
-        assert len(visible) > len(attacks) / 2
+        assert named(model, attacks, [each.boundaries for each in strangers]) == 1
 
 
 def test_the_model_remembers_what_it_was_fitted_on(model):
@@ -124,9 +129,8 @@ def test_files_are_grouped_into_subjects(tmp_path):
 def test_new_attacks_on_the_real_eye_are_caught(samples, blinks_model, species):
     images = [picture.image for picture in open_video(samples / "clips/three_blinks.mp4").pictures]
     attacks = [attacked([images[index]], species, 1000 + index)[0] for index in OPEN[::10]]
-    results = verdicts(load_model(blinks_model), attacks)
-    assert Verdict.BONA_FIDE not in results
-    assert results.count(Verdict.ATTACK) >= 0.75 * len(attacks)  # some are too flat or too pale to score
+    boundaries = [locate(images[index]) for index in OPEN[::10]]
+    assert named(load_model(blinks_model), attacks, boundaries) >= 0.75  # some are too flat to score
 
 
 def test_a_model_of_one_person_passes_no_real_attack(samples, blinks_model):

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from appliance.iris.regions import region_tensors
-from appliance.learning.networks.examples import COMPACT
+from appliance.iris.regions import COMPACT, region_tensors
 from tests.support import eye
 
 FAKES = Path(__file__).with_name("fakes")
