@@ -13,6 +13,8 @@ from appliance.iris.warp import fit_warp
 
 _CLEARLY = 1.5  # standard errors
 
+_MOST_STAGE_SHARE = 1.5  # a misplaced limbus moves the texture much farther than the pupil's edge
+
 # Two frames of one print differ by less than the larger of these.
 _LEAST_STAGE = 0.0015  # in iris radii
 _LEAST_OF_MOVE = 0.025  # as a share of the whole move
@@ -61,7 +63,10 @@ def measure_stages(views: list[IrisView]) -> Stretch | None:
     stages = []
     for wide, narrow in itertools.pairwise(views):
         stage = measure_stretch(wide, narrow)
-        if not (stage and stage.edge >= least and stage.whole.sizes[0] >= max(least, stage.whole.errors[0])):
+        if stage is None or stage.edge < least:
+            return None
+        (texture,), (error,) = stage.whole.sizes, stage.whole.errors
+        if not max(least, error) <= texture <= _MOST_STAGE_SHARE * stage.edge + error:
             return None
         stages.append(stage)
     total = sum(stages[1:], stages[0])
