@@ -83,6 +83,11 @@ def test_whoever_was_refused_or_left_out_stays_in_the_errors(first):
     assert "left out odd.mcap" in report.summary
 
 
+def test_a_simulated_attack_that_is_too_poor_to_score_stays_in_the_count(first):
+    rendered = first[1].rendered_attacks
+    assert rendered.frames == 24 * rendered.subjects
+
+
 def test_a_person_needs_enough_frames_to_count(first):
     model, report = first
     assert [each.name for each in report.subjects if not each.counts] == ["odd.mcap", "brief"]

@@ -73,11 +73,9 @@ def assess(
         [(count + each.survey.unusable, _given(each)) for each, count in zip(people, stopped, strict=True)]
     )
     passed = [(0 if each.omitted else among_usable(each, Kind.REAL_ATTACK), _given(each)) for each in attacks]
+    drawn = [(each, rows) for each in records if (rows := rows_of(each, Kind.RENDERED_ATTACK)).any()]
     rendered = _errors(
-        [
-            (int(wrong[rows].sum()), int(rows.sum()))
-            for rows in (rows_of(each, Kind.RENDERED_ATTACK) for each in records)
-        ]
+        [(int(wrong[rows].sum()), max(int(rows.sum()), each.rendered)) for each, rows in drawn]
     )
     passing = [each.subject.name for each, (count, _) in zip(attacks, passed, strict=True) if count]
     # Where everyone looks like an attack to a fit on the others, nobody shows what a live eye looks like.

@@ -43,6 +43,7 @@ class Record:
     unlike_others: bool = False
     door: AtTheDoor | None = None
     lifeless: bool = False  # they were filmed and never showed life, so they may be a picture
+    rendered: int = 0  # attacks drawn on their eye, with those that the quality limits refused; 0 if unknown
     names: tuple[int, ...] = (0, 0, 0)  # see `_names_of`; zeros where they are not known
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
@@ -111,6 +112,7 @@ def read_records(
                 owners |= dict.fromkeys(found.digests, subject.name)
                 maker = Rows(analyser.inspector, analyser.extractor, rng)
                 rows = list((maker.attack if subject.attack else maker.live)(images, wanted))
+                record.rendered = 0 if subject.attack else wanted
                 if subject.attack and record.simulated:
                     rows = [(Kind.RENDERED_ATTACK, features) for _, features in rows]
                 record.table = Table.of(rows, record.group, Origin.VOUCHED if record.vouched else Origin.SITE)

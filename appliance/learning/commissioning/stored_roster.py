@@ -18,6 +18,7 @@ from appliance.wire.frame import SIMULATOR
 
 # Arrays beside the reference rows. Format 3 has only `COUNTS`.
 _MARKS = "roster_marks"  # for each group: whether it is simulated, and whether its film showed no life
+_RENDERED = "roster_rendered"  # for each group: how many attacks were drawn on it
 _NAMES = "roster_names"  # for each group: the checksums of the names that it goes by
 _IMAGES, _SUBJECTS = "roster_images", "roster_subjects"  # pairs of a group and one of its fingerprints
 
@@ -48,6 +49,7 @@ def earlier_records(base: Model) -> list[Record]:
         )
         record = Record(subject, found, group, rows, bool(rows.origin[0] == Origin.VOUCHED), earlier=True)
         record.names = tuple(names[group].tolist())
+        record.rendered = int(stored[_RENDERED][group]) if _RENDERED in stored else 0
         record.lifeless = lifeless and base.presentation.needs_life
         record.fingerprints = Fingerprints(frozenset(images[group]), frozenset(subjects[group]))
         records.append(record)
@@ -66,6 +68,7 @@ def with_roster(model: Model, records: Sequence[Record]) -> Model:
     reference = Table.join([stored.where(~stored.site), *tables]).to_reference() | {
         COUNTS: np.array([(record.survey.usable, record.survey.unusable) for record, _ in kept]),
         _MARKS: np.array([(record.simulated, record.lifeless) for record, _ in kept]),
+        _RENDERED: np.array([record.rendered for record, _ in kept]),
         _NAMES: np.array([record.names for record, _ in kept], np.int64),
         _IMAGES: _pairs_of([each.images for each in own]),
         _SUBJECTS: _pairs_of([each.subjects for each in own]),
