@@ -141,3 +141,9 @@ def test_a_stored_model_of_format_3_keeps_its_locator_and_its_people():
         ["finder", "network", "outliner"],
         [(3, False)] * 4 + [(3, True)],
     )
+
+
+def test_a_stored_model_of_format_4_keeps_its_cues_and_its_flaws():
+    stored = load_model(Path(__file__).parent / "stored/format-4")
+    assert (stored.has_light_challenge, len(stored.cues), len(earlier_records(stored))) == (True, 3, 5)
+    assert "simulated" in stored.fitted_on.flaws[0]

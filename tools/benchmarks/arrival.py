@@ -15,7 +15,7 @@ from appliance.service.pipeline import child_process
 from appliance.simulation import clips
 from tools.benchmarks.service import running_worker
 
-_VISITORS = 8
+_VISITORS = 6  # after them, the attacks in the script lock the door
 
 
 def arrivals() -> None:
