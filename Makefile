@@ -25,7 +25,7 @@ demo: install
 	$(BIN)/irispad demo
 
 test: install
-	$(BIN)/pytest -m 'not slow'
+	$(BIN)/pytest -m 'not slow' --numprocesses 2 --dist loadfile
 
 test-slow: install
 	$(BIN)/pytest -m slow
