@@ -49,7 +49,8 @@ def rows_of(path):
 def test_every_variant_scores_in_the_worker_as_it_did_in_training(
     cli, dataset, glaring_dataset, tiny_vgg, tmp_path, run_dir, flags
 ):
-    dataset = glaring_dataset if "WEIGHTS" in flags else dataset
+    # Neither a tiny network nor BSIF can learn the simulator's attacks from six people.
+    dataset = glaring_dataset if "WEIGHTS" in flags or "bsif" in flags else dataset
     arguments = [tiny_vgg if flag == "WEIGHTS" else flag for flag in flags.split()]
     (results,) = cli(
         "train", dataset, *arguments, "--protocol", "splits", "--out", tmp_path / "out", "--json"
@@ -58,7 +59,7 @@ def test_every_variant_scores_in_the_worker_as_it_did_in_training(
         ["test 6", "test 7"],
         ["out"],
     )
-    assert results["auroc"] > (0.6 if "bsif" in flags else 0.8)
+    assert results["auroc"] > 0.8
     with worker(run_dir, tmp_path / "out/model"), Client() as client:
         for row in rows_of(tmp_path / "out/scores.csv"):
             score = client.check(read_image(dataset.parent / row["path"]), timeout=PATIENCE).score

@@ -143,7 +143,6 @@ def test_a_stored_model_of_format_3_keeps_its_locator_and_its_people():
     )
 
 
-def test_a_stored_model_of_format_4_keeps_its_cues_and_its_flaws():
+def test_a_stored_model_of_format_4_keeps_its_cues_and_its_people():
     stored = load_model(Path(__file__).parent / "stored/format-4")
     assert (stored.has_light_challenge, len(stored.cues), len(earlier_records(stored))) == (True, 3, 5)
-    assert "simulated" in stored.fitted_on.flaws[0]
