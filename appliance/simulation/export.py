@@ -85,7 +85,8 @@ def write_clip(path: Path, frames: int, seed: int, done: Callable[[int], None]) 
         container.metadata["comment"] = SIMULATOR
         stream = container.add_stream(codec, clips.FPS, {"qmax": "3"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = camera.width, camera.height, pixels
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = camera.width, camera.height, pixels
         for index, image in zip(range(frames), clips.door(seed), strict=False):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray")))
             done(index + 1)

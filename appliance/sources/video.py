@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,9 +28,9 @@ VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mkv", ".avi", ".mov", ".webm", ".mpg", ".mpeg", ".wmv", ".ts", ".mts", ".m2ts", ".flv"}
 )
 
-# FFmpeg's pixel limit includes row padding, so we use it only to bound memory. The whitelist keeps a playlist
-# from reaching the network.
-_OPTIONS = {"max_pixels": str(2 * MAX_PIXELS), "protocol_whitelist": "file"}
+# FFmpeg's pixel limit includes row padding, so we use it only to bound memory.
+_BOUNDED = {"max_pixels": str(2 * MAX_PIXELS)}
+_LOCAL = {"protocol_whitelist": "file"}  # keeps a playlist from reaching the network
 # Decoders hide damage unless they are strict. But strict H.264 and H.265 decoders refuse the start of a video
 # that was cut without re-encoding. H.264 marks damaged frames anyway, if it runs on one thread.
 _STRICT = {"err_detect": "crccheck+explode"}
@@ -84,14 +84,17 @@ def _opened(path: Path) -> Iterator[tuple["InputContainer", "VideoStream"]]:
     import av  # it is slow to load, and cameras and stills do without it
 
     check_file(path)
+    # Before version 19, PyAV refuses a file whose title is not UTF-8. Python 3.10 gets such a version.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         # An absolute path cannot be taken for a network address.
-        with av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), options={**_BOUNDED, **_LOCAL}, **lenient) as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or not stream.codec_context:
                 raise IrispadError(f"{path} holds no video that irispad can decode")
-            check_size(path, stream.width, stream.height)
-            stream.codec_context.options = _OPTIONS | _DECODER_OPTIONS.get(stream.codec_context.name, _STRICT)
+            decoder = stream.codec_context
+            check_size(path, decoder.width, decoder.height)
+            decoder.options = {**_BOUNDED, **_DECODER_OPTIONS.get(decoder.name, _STRICT)}
             yield container, stream
     except av.FFmpegError as error:
         raise IrispadError(f"{path} is truncated, damaged or not a video") from error

@@ -99,7 +99,7 @@ class _PacketAudit:
         self._container, self._stream = container, stream
         self.format = container.format.name.split(",")[0]
         self._count = self._end = self._padding = self._last_dts = self._frames = self._suspect_for = 0
-        self._reached, self._finished = 0.0, False
+        self._earliest, self._reached, self._finished = 0.0, 0.0, False
         self._last_start = 0  # where the last video packet began
         self._breaks: Array | None = None
         self.joins: set[int | None] = set()  # the key frames at which an appended stream may start
@@ -134,9 +134,11 @@ class _PacketAudit:
 
     def _note(self, packet: "Packet[Any]") -> None:
         self._count += 1
-        if packet.pts is not None and packet.stream.type != "data":  # a timecode's one packet spans the file
-            end = (packet.pts + (packet.duration or 0)) * (packet.time_base or 0)
-            self._reached = max(self._reached, float(end))
+        # A timecode's one packet spans the file.
+        if packet.pts is not None and packet.stream and packet.stream.type != "data":
+            unit = float(packet.time_base or 0)
+            self._earliest = min(self._earliest, packet.pts * unit)
+            self._reached = max(self._reached, (packet.pts + (packet.duration or 0)) * unit)
         follows_gap = self._skips_bytes(packet)
         if follows_gap or packet.is_corrupt:
             self.suspect()
@@ -171,7 +173,8 @@ class _PacketAudit:
         reached = self._reached + _SLACK * period_of(stream)
         unread = (container.size or 0) - self._end - _INDEX_BYTES * self._count
         has_unread_end = unread > _END_BYTES.get(self.format, 0)
-        is_short = reached < (container.duration or 0) / 1e6  # of its longest track
+        # The length is that of the longest track. It may include the delay of a sound's codec, before time 0.
+        is_short = reached - self._earliest < (container.duration or 0) / 1e6
         match self.format:
             case _ if not self._finished:
                 return True
