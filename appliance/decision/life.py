@@ -2,17 +2,19 @@
 
 import itertools
 import math
+from functools import lru_cache, partial
 
 import numpy as np
 
 from appliance.decision.cue import Answer, Observation
 from appliance.decision.pupil_track import PupilTrack
 from appliance.iris.registration import IrisView, register
-from appliance.iris.stretch import Stretch, measure_stages
+from appliance.iris.stretch import Stretch, measure_stages, measure_stretch
 from appliance.model.life_spec import LifeSpec
 from appliance.wire.decision import Reason
 
 _PERIOD = 0.09  # seconds between two tries: under a tenth, so that ten frames a second get a try each
+_FADE_ERROR = 0.005  # in iris radii: how much of a real move can be measured as a fade
 
 
 class LifeCue:
@@ -24,6 +26,7 @@ class LifeCue:
         self._in_view = False  # whether the last bona fide frame showed that iris
         self._shown_at = self._tried_at = -math.inf
         self._refused: list[tuple[float, Stretch]] = []  # recent moves, with their times
+        self._measure = lru_cache(16)(measure_stretch)  # one try often shares its stages with the last
         # A long look back finds a slow move, and a short one leaves out an earlier glance.
         self._looks_back = itertools.cycle((spec.longest_move, spec.longest_move / 2))
 
@@ -49,7 +52,8 @@ class LifeCue:
             return
         if views := self._track.move(since=now - next(self._looks_back)):
             self._tried_at = now
-            if (stretch := measure_stages(views)) and self._proves_life(stretch, now):
+            stretch = measure_stages(views, partial(self._measure, widest=self._track.widest))
+            if stretch and self._proves_life(stretch, now):
                 self._living, self._in_view, self._shown_at = view, True, now
                 self._refused.clear()
                 self._track.clear()  # a move counts once
@@ -58,23 +62,30 @@ class LifeCue:
         """It must pass alone and added to the refused moves, so that a fake gains little by retrying."""
         if stretch.edge < self._spec.least_move or not np.isfinite(stretch.rings.errors).all():
             return False
-        self._refused = [(then, each) for then, each in self._refused if now - then <= self._spec.memory]
-        together = sum((each for _, each in self._refused), stretch)
-        if is_living(stretch, self._spec) and is_living(together, self._spec):
+        spec = self._spec
+        self._refused = [(then, each) for then, each in self._refused if now - then <= spec.memory]
+        refused = [each for _, each in self._refused]
+        is_covered = any(_outer_ring_stayed(each, spec) for each in refused)
+        if not is_covered and is_living(stretch, spec) and is_living(sum(refused, stretch), spec):
             return True
         self._refused.append((now, stretch))
         return False
 
 
+def _outer_ring_stayed(stretch: Stretch, spec: LifeSpec) -> bool:
+    """Such a move has shown a print or a lens, which a smaller move may be too noisy to show."""
+    return bool(stretch.rings.at_most[-1] < stretch.edge * spec.least_shares[-1])
+
+
 def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
     """Whether the texture followed the pupil's edge everywhere, and in the way that an iris does."""
-    edge, rings, sectors = stretch.edge, stretch.rings, stretch.sectors
+    edge, rings, patches = stretch.edge, stretch.rings, stretch.patches
     # The noisier a ring's measurement is, the more it must show.
     needed = np.maximum(edge * np.array(spec.least_shares) + rings.errors / 2, rings.errors)
     every_ring_moved = np.all(rings.sizes >= needed)
     # Lids and noise hide some parts, so these count only where they clearly stayed behind.
     none_stayed = rings.at_most[1] >= edge * spec.least_middle_share and np.all(
-        sectors.at_most >= edge * spec.least_sector_share
+        patches.at_most >= edge * spec.least_sector_share
     )
     in_every_direction = abs(stretch.squeeze) <= spec.most_squeeze * edge
     no_magnifier = (
@@ -82,5 +93,5 @@ def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
         and stretch.zoom <= spec.most_zoom * edge
         and np.linalg.norm(stretch.bend) <= spec.most_bend * edge
     )
-    no_cross_fade = stretch.faded <= spec.most_faded * edge
+    no_cross_fade = stretch.faded <= spec.most_faded * edge + _FADE_ERROR
     return bool(every_ring_moved and none_stayed and in_every_direction and no_magnifier and no_cross_fade)

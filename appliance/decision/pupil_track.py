@@ -1,5 +1,6 @@
 """A pupil's size through one unbroken view, and the smooth moves in it."""
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class PupilTrack:
     def __init__(self, spec: LifeSpec) -> None:
         self._spec = spec
         self._samples: list[_Sample] = []
+        self._recent: deque[tuple[float, float]] = deque()  # times and sizes
 
     def clear(self) -> None:
         self._samples = []
@@ -40,6 +42,14 @@ class PupilTrack:
                 self.clear()
         self._samples = [each for each in self._samples if now - each.time <= spec.longest_move]
         self._samples.append(_Sample(now, size, view))
+        self._recent.append((now, size))
+        while now - self._recent[0][0] > spec.memory:
+            self._recent.popleft()
+
+    @property
+    def widest(self) -> float:
+        """Within the cue's memory, across gaps too."""
+        return max(size for _, size in self._recent)
 
     @property
     def span(self) -> float:

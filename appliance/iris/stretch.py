@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,7 +48,7 @@ class Stretch:
     edge: float  # the move of the pupil's edge
     whole: Moves
     rings: Moves  # from the pupil to the limbus
-    sectors: Moves  # clockwise from the top
+    patches: Moves  # eight sectors, clockwise from the top, and the outermost part of the middle ring
     zoom: float  # the move of the limbus in the image. The other moves are relative to the limbus.
     squeeze: complex  # how much more oval the whole iris became, and along which axis
     bend: Array  # the quadratic terms of the pose
@@ -57,12 +58,14 @@ class Stretch:
         return Stretch(*map(operator.add, vars(self).values(), vars(then).values()))
 
 
-def measure_stages(views: list[IrisView]) -> Stretch | None:
+def measure_stages(
+    views: list[IrisView], measure: Callable[[IrisView, IrisView], Stretch | None]
+) -> Stretch | None:
     """Over three views or more, widest pupil first. None unless the iris stretched from each to the next."""
     least = max(_LEAST_STAGE, _LEAST_OF_MOVE * (views[0].dilation - views[-1].dilation))
     stages = []
     for wide, narrow in itertools.pairwise(views):
-        stage = measure_stretch(wide, narrow)
+        stage = measure(wide, narrow)
         if stage is None or stage.edge < least:
             return None
         (texture,), (error,) = stage.whole.sizes, stage.whole.errors
@@ -73,16 +76,19 @@ def measure_stages(views: list[IrisView]) -> Stretch | None:
     return replace(total, faded=total.edge * faded_share(views[0], views[len(views) // 2], views[-1]))
 
 
-def measure_stretch(wide: IrisView, narrow: IrisView) -> Stretch | None:
-    """From the view with the wider pupil to the other. None unless both show enough texture of one iris."""
-    if not (fit := fit_warp(wide, narrow)):
+def measure_stretch(wide: IrisView, narrow: IrisView, widest: float = 0.0) -> Stretch | None:
+    """From the view with the wider pupil to the other. None unless both show enough texture of one iris.
+
+    `widest` is the pupil's largest recent size, which places the outer ring.
+    """
+    if not (fit := fit_warp(wide, narrow, max(widest, wide.boundaries.dilation))):
         return None
-    whole, rings, sectors = itertools.starmap(Moves, fit.mean_stretches())
+    whole, rings, patches = itertools.starmap(Moves, fit.mean_stretches())
     return Stretch(
         edge=wide.dilation - narrow.pupil_radius / fit.iris_radius,
         whole=whole,
         rings=rings,
-        sectors=sectors,
+        patches=patches,
         zoom=1 - fit.iris_radius / wide.boundaries.ellipses[1].r,
         squeeze=fit.squeeze,
         bend=fit.bend,

@@ -17,9 +17,9 @@ from appliance.iris.registration import IrisView, Match, register
 from appliance.iris.strips import COLUMNS, RAYS, ROWS, quantile
 
 # The fit's unknowns, and the deviation that is expected of each.
-_POSE, _STRETCH = slice(0, 12), slice(12, 23)
-_ZOOM, _SQUEEZE, _BEND, _GAIN, _BLUR = 2, slice(4, 6), slice(6, 12), 23, 24
-_RINGS, _SECTORS = 3, 8
+_POSE, _STRETCH = slice(0, 12), slice(12, 24)
+_ZOOM, _SQUEEZE, _BEND, _GAIN, _BLUR = 2, slice(4, 6), slice(6, 12), 24, 25
+_RINGS, _SECTORS = 4, 8  # the rings are inner, middle, narrow and outer
 _POSE_PRIOR = [1, 1, 0.03, 0.2, 0.2, 0.2, *[0.003] * 6]  # shift, zoom, turn, squeeze and six for a bend
 _RING_PRIOR = [0.2] * _RINGS
 _LOOK_PRIOR = [10, 10]  # gain and blur
@@ -34,19 +34,22 @@ _LIMBUS_ERROR = 0.001  # in iris radii
 
 # In iris radii. The outer ring must lie on the print that surrounds a hole, and still on iris that moves.
 _OUTER_RING = (0.77, 0.88)  # it starts between these distances from the centre
-_OUTER_PAST_PUPIL = 0.33  # and so far from the pupil, where there is room
+_OUTER_PAST_PUPIL = 0.33  # and this far from the widest pupil, since a hole does not narrow with the pupil
+_NARROW_RING = (
+    0.1  # its width, just inside the outer one. A live iris moves far there, so a print shows well.
+)
 _OUTERMOST = 0.94
 
 _SECTOR_OF_COLUMN = np.floor(np.arange(COLUMNS) * _SECTORS / COLUMNS + 0.5).astype(int) % _SECTORS
 _IN_SECTOR = np.eye(_SECTORS, dtype=np.float32)[:, np.tile(_SECTOR_OF_COLUMN, ROWS)]
 
 
-def fit_warp(wide: IrisView, narrow: IrisView) -> "Fit | None":
+def fit_warp(wide: IrisView, narrow: IrisView, widest: float) -> "Fit | None":
     """None unless both views show enough texture of one iris."""
     match = register(wide, narrow)
     if not match.same_iris:
         return None
-    fit = Fit(_Grid(wide), narrow, match)
+    fit = Fit(_Grid(wide, widest), narrow, match)
     for step in range(_STEPS):
         fit.resample()
         if step < _MASKING_STEPS and not fit.mask():
@@ -65,7 +68,7 @@ def _pose_terms(z: Array) -> Array:
 class _Grid:
     """One frame's strip, from just outside the pupil's true edge, and the warp's terms on it."""
 
-    def __init__(self, view: IrisView) -> None:
+    def __init__(self, view: IrisView, widest: float) -> None:
         self.view, iris = view, view.boundaries.ellipses[1]
         self.centre, self.unit = complex(iris.x, iris.y), iris.r
         edge, limbus = ((each - self.centre) / iris.r for each in (view.pupil, strips.round_(iris.terms)[0]))
@@ -74,8 +77,9 @@ class _Grid:
         self.z = strips.between(np.array([edge + strips.PAST_PUPIL * self.outwards, _OUTERMOST * limbus]))
 
         row, radii = np.arange(ROWS), np.abs(self.z[:, ::8]).mean(axis=1)
-        outer_from = np.clip(view.boundaries.dilation + _OUTER_PAST_PUPIL, *_OUTER_RING)
-        ring = (row >= ROWS / 3).astype(int) + ((row >= 2 * ROWS // 3) & (radii >= outer_from))
+        outer_from = np.clip(widest + _OUTER_PAST_PUPIL, *_OUTER_RING)
+        starts = ((ROWS / 3, 0), (ROWS / 2, outer_from - _NARROW_RING), (2 * ROWS // 3, outer_from))
+        ring = np.sum([(row >= first_row) & (radii >= radius) for first_row, radius in starts], axis=0)
         # A row for each ring and then each sector, with 1 for its pixels.
         self.parts = np.vstack([np.eye(_RINGS, dtype=np.float32)[ring].T.repeat(COLUMNS, 1), _IN_SECTOR])
         self.pose_terms = _pose_terms(self.z.ravel())
@@ -185,11 +189,10 @@ class Fit:
         return self._found[_BEND]
 
     def mean_stretches(self) -> list[tuple[Array, Array]]:
-        """With their errors: of the whole iris, of each ring, and of each sector."""
-        parts = self._grid.parts
-        return [
-            self._mean_stretch(each) for each in (np.ones_like(parts[:1]), parts[:_RINGS], parts[_RINGS:])
-        ]
+        """With their errors: of the whole iris, of three rings, and of each sector and the narrow ring."""
+        inner, middle, narrow, outer, *sectors = self._grid.parts
+        groups = [np.ones_like(inner)], [inner, middle + narrow, outer], [*sectors, narrow]
+        return [self._mean_stretch(np.array(each)) for each in groups]
 
     def _mean_stretch(self, parts: Array) -> tuple[Array, Array]:
         """A pixel counts by how well its texture shows a move."""

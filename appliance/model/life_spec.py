@@ -30,7 +30,7 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     most_zoom: float = 0.5  # the limbus's move in the image, in the same direction
     most_bend: float = 0.3  # the warp that is neither flat nor a stretch
 
-    most_faded: float = 0.5  # half way from an edge that moves (0) to one picture that fades into another (1)
+    most_faded: float = 0.25  # an edge that moves gives 0, and one picture that fades into another up to 1
 
-    memory: float = 5.0  # seconds for which a refused move counts against an eye
+    memory: float = 10.0  # seconds for which a refused move, and the pupil's widest size, are remembered
     lasts: float = 1.5  # seconds for which an iris that has shown life is accepted

@@ -89,7 +89,7 @@ def test_a_magnifier_moves_the_texture_farther_than_the_edge():
 def test_a_cross_fade_is_told_from_a_move(is_fade):
     wide, half, narrow = (moved(size * NARROWING) for size in (0, 0.02, 0.04))
     images = wide, cv2.addWeighted(wide, 0.5, narrow, 0.5, 0) if is_fade else half, narrow
-    found = measure_stages([IrisView(image, NEAR.boundaries) for image in images])
+    found = measure_stages([IrisView(image, NEAR.boundaries) for image in images], measure_stretch)
     assert found.faded / found.edge == pytest.approx(1 if is_fade else 0, abs=0.3)
     assert is_living(found, LifeSpec()) != is_fade
 
