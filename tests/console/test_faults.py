@@ -55,7 +55,8 @@ def test_each_loss_is_named_for_what_it_is_and_nothing_lost_looks_live(served, d
 
     for process, words, alarm in (
         (door.worker, "Worker lost", "The worker does not answer"),
-        (served.process, "No connection", "has dropped"),
+        # The page says the first until its request times out, and the second from then on.
+        (served.process, "No connection", re.compile("has dropped|The console does not answer")),
     ):
         expect(veil).to_be_hidden()
         page.wait_for_function(SHOWS_MASK)

@@ -91,10 +91,14 @@ def show(scene, page, served):
     def ended(state):  # all of them, since two in a row may last equally long
         return [each["seconds"] for each in state["presentations"]]
 
+    def press(scene):  # the page ignores a press that lands just as it shows a new step
+        while served.until(bool)["simulator"]["scene"] != scene:
+            page.click(f"#show-{scene}")
+
     before = ended(served.until(bool))
-    page.click("#show-nobody")
+    press("nobody")
     served.until(lambda state: ended(state) != before)
-    page.click(f"#show-{scene}")
+    press(scene)
 
 
 def test_the_demo_activates_its_simulated_model_and_keeps_what_it_says(page, state):
