@@ -34,6 +34,7 @@ class _Look(Struct, frozen=True):
     """What the outliner made of one view."""
 
     around: Circle
+    view: Array  # the outliner's input
     pupil: Ellipse
     iris: Ellipse
     error: float  # that it expects, in iris radii
@@ -71,20 +72,25 @@ class LearnedLocator:
         """Both networks' own numbers, so that no threshold can turn rounding into a wrong answer."""
         window = whole(*image.shape)
         centre = window.to_patch(Ellipse.of(iris))
-        cells = _run(self._finder, window, image)["cells"]
+        cells = _run(self._finder, views.view(window, image))["cells"]
         logit, *place = cells[:, int(centre.y / views.CELL), int(centre.x / views.CELL)].tolist()
-        seen = _run(self._outliner, _view_of(iris), image)
+        seen = _run(self._outliner, views.view(_view_of(iris), image))
         outlines, masks = seen["outline"][: views.IRIS.stop], np.tanh(seen["masks"]).mean(axis=(1, 2))
         return [math.tanh(logit / 4), *place, *outlines.tolist(), *masks.tolist()]
 
     def near(
-        self, image: Image, guess: Circle, prior: float = math.inf, thorough: bool = True
-    ) -> tuple[Sighting, Circle] | None:
-        """The eye at about that place, and the circle that its view was cut around.
+        self,
+        image: Image,
+        guess: Circle,
+        prior: float = math.inf,
+        thorough: bool = True,
+        earlier: _Look | None = None,
+    ) -> tuple[Sighting, _Look] | None:
+        """The eye at about that place, and the look that found it.
 
         `prior` is the finder's logit. An eye that was there a frame ago needs none.
         """
-        look = self._centred(image, self._look(image, guess))
+        look = self._centred(image, self._look(image, guess, earlier))
         if look.logit < max(self._spec.least_eye, self._spec.least_find - prior) or look.iris.a < _SMALLEST:
             return None
         if thorough and look.error > _UNSURE:
@@ -97,7 +103,7 @@ class LearnedLocator:
         pupil, iris = refine(image, look.cover, look.pupil, look.iris)
         boundaries = Boundaries(pupil.circle, iris.circle_through_sides, pupil, iris).rounded()
         doubtful = look.error > self._spec.most_error or not boundaries.fit(image.shape[1], image.shape[0])
-        return Sighting(boundaries, look.cover, doubtful), look.around
+        return Sighting(boundaries, look.cover, doubtful), look
 
     def _eyes_in(self, image: Image, windows: list[Window]) -> Iterator[Sighting]:
         guesses = [guess for window in windows for guess in self._propose(image, window)]
@@ -114,7 +120,9 @@ class LearnedLocator:
                 yield near[0]
 
     def _propose(self, image: Image, window: Window) -> list[Proposal]:
-        return proposals(window, _run(self._finder, window, image)["cells"], self._spec.least_guess)
+        return proposals(
+            window, _run(self._finder, views.view(window, image))["cells"], self._spec.least_guess
+        )
 
     def _closer(self, image: Image, guess: Proposal) -> Proposal | None:
         """From a few pixels the finder cannot be sure of an eye, so it looks again."""
@@ -129,13 +137,17 @@ class LearnedLocator:
             self._look(image, look.iris.circle) if is_off and look.logit >= self._spec.least_guess else look
         )
 
-    def _look(self, image: Image, around: Circle) -> _Look:
+    def _look(self, image: Image, around: Circle, earlier: _Look | None = None) -> _Look:
+        """An `earlier` frame's look holds while its view hardly changes, so a steady eye spares the network."""
         window = _view_of(around)
-        seen = _run(self._outliner, window, image)
+        view = views.view(window, image)
+        if earlier and earlier.around == around and views.are_alike(view, earlier.view):
+            return earlier
+        seen = _run(self._outliner, view)
         outline, masks = seen["outline"].tolist(), seen["masks"]
         pupil, iris = _ellipse(outline[views.PUPIL], around), _ellipse(outline[views.IRIS], around)
         error = math.exp(max(outline[views.ERRORS]))
-        return _Look(around, pupil, iris, error, outline[views.EYE], Cover(window, masks[0], masks[1]))
+        return _Look(around, view, pupil, iris, error, outline[views.EYE], Cover(window, masks[0], masks[1]))
 
 
 class LearnedTracker:
@@ -147,16 +159,18 @@ class LearnedTracker:
     def __init__(self, locator: LearnedLocator) -> None:
         self._locator = locator
         self._around: Circle | None = None
+        self._look: _Look | None = None
         self._lost = False
         self._frames = itertools.count(1)
 
     def follow(self, image: Image) -> Sighting | None:
         thorough = next(self._frames) % _THOROUGH_EVERY == 0
         around = None if self._lost else self._around
-        near = self._locator.near(image, around, thorough=thorough) if around else None
+        near = self._locator.near(image, around, thorough=thorough, earlier=self._look) if around else None
         found = [] if near and not near[0].doubtful else self._locator.find(image)
         if near and all(each.doubtful for each in found):
-            sighting, self._around = near
+            sighting, self._look = near
+            self._around = self._look.around
             return sighting
         if not found:
             self._lost = True
@@ -172,8 +186,8 @@ def _view_of(iris: Circle) -> Window:
     return Window(iris, views.OUTLINER_REACH, views.OUTLINER_SIZE)
 
 
-def _run(runner: Runner, window: Window, image: Image) -> dict[str, Array]:
-    outputs = runner.run(views.view(window, image))
+def _run(runner: Runner, view: Array) -> dict[str, Array]:
+    outputs = runner.run({"view": view})
     check_finite(outputs, "the locator's output")
     return {name: batch[0] for name, batch in outputs.items()}
 

@@ -21,10 +21,18 @@ EYE = 12  # the logit that this is an eye
 OUTLINE_LENGTH = 13
 
 FLAT = 1.0  # in grey levels: added to a view's deviation, so that a blank view stays blank
+_BLOCK = 8  # pixels a side, over which a change is averaged against noise
+_LEAST_CHANGE = 0.2  # in deviations: a pupil's edge that moves by one pixel gives about 0.25
 
 
-def view(window: Window, image: Image) -> dict[str, Array]:
+def view(window: Window, image: Image) -> Array:
     """A network's input, which does not depend on exposure."""
     patch = window.glance(image)
     mean, deviation = cv2.meanStdDev(patch)
-    return {"view": (patch.astype(np.float32)[None, None] - mean.item()) * (1 / (deviation.item() + FLAT))}
+    return (patch.astype(np.float32)[None, None] - mean.item()) * (1 / (deviation.item() + FLAT))
+
+
+def are_alike(one: Array, other: Array) -> bool:
+    """Whether, between two of the outliner's views, no edge has moved by more than about a pixel."""
+    change = cv2.blur(one[0, 0] - other[0, 0], (_BLOCK, _BLOCK))
+    return cv2.norm(change, cv2.NORM_INF) < _LEAST_CHANGE

@@ -124,7 +124,7 @@ class Counted(OnnxRunner):
         return super().run(inputs)
 
 
-def test_a_search_is_bounded_and_tracking_takes_one_pass():
+def test_a_search_is_bounded_and_tracking_takes_one_pass_when_the_eye_moves():
     locator = LearnedLocator(STARTER.locator.spec, *map(Counted, STARTER.locator.graphs))
     for picture in (
         eye().image,
@@ -137,8 +137,20 @@ def test_a_search_is_bounded_and_tracking_takes_one_pass():
     tracker.follow(eye().image)
     Counted.runs = 0
     radii = [tracker.follow(fresh(eye().image, number)).boundaries.iris.r for number in range(10)]
-    assert Counted.runs == 10
+    assert Counted.runs == 1
     assert np.std(radii) < 0.001 * radii[0]
+    for number in range(1, 4):
+        tracker.follow(np.roll(eye().image, 3 * number, axis=1))
+    assert 4 <= Counted.runs <= 5
+
+
+def test_a_tracker_keeps_up_with_an_eye_that_creeps():
+    locator = LearnedLocator(STARTER.locator.spec, *map(OnnxRunner, STARTER.locator.graphs))
+    tracker, image = locator.tracker(), eye().image
+    for step in range(40):
+        shift = np.array([[1, 0, 0.2 * step], [0, 1, 0]])
+        found = tracker.follow(cv2.warpAffine(image, shift, image.shape[::-1], borderValue=128)).boundaries
+        assert found.pupil.x == pytest.approx(eye().boundaries.pupil.x + 0.2 * step, abs=0.7)
 
 
 def test_both_eyes_are_found_and_a_stream_stays_with_one():
