@@ -138,7 +138,7 @@ class LearnedLocator:
         )
 
     def _look(self, image: Image, around: Circle, earlier: _Look | None = None) -> _Look:
-        """An `earlier` frame's look holds while its view hardly changes, so a steady eye spares the network."""
+        """An `earlier` frame's look is kept while the view hardly changes. That spares the network."""
         window = _view_of(around)
         view = views.view(window, image)
         if earlier and earlier.around == around and views.are_alike(view, earlier.view):

@@ -35,9 +35,7 @@ _LIMBUS_ERROR = 0.001  # in iris radii
 # In iris radii. The outer ring must lie on the print that surrounds a hole, and still on iris that moves.
 _OUTER_RING = (0.77, 0.88)  # it starts between these distances from the centre
 _OUTER_PAST_PUPIL = 0.33  # and this far from the widest pupil, since a hole does not narrow with the pupil
-_NARROW_RING = (
-    0.1  # its width, just inside the outer one. A live iris moves far there, so a print shows well.
-)
+_NARROW_RING = 0.1  # its width. It lies just inside the outer ring, where a live iris still moves far.
 _OUTERMOST = 0.94
 
 _SECTOR_OF_COLUMN = np.floor(np.arange(COLUMNS) * _SECTORS / COLUMNS + 0.5).astype(int) % _SECTORS

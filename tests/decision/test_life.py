@@ -138,6 +138,17 @@ def test_a_move_that_left_the_texture_behind_counts_against_the_next():
     assert present(filmed([*covered, EMPTY, *small], 10, 10)).life_after == math.inf
 
 
+@pytest.mark.parametrize("covered", [False, True])
+def test_a_hole_does_not_narrow_with_the_pupil(covered):
+    """The pupil starts wide. Once it is narrow, the iris moves far beyond it, and yet inside the hole."""
+    near, rng = eye().close_up(), np.random.default_rng(0)
+    hole = print_with_hole(near, 0.86 - near.boundaries.dilation) if covered else None
+    globe, film = Globe(near, rng, hole), Film(near.image.shape, rng)
+    wide, narrowing = [0.55] * 3, np.linspace(0.42, 0.3, 15)
+    images = [film.expose(globe.moved(size)) for size in (*wide, *narrowing)]
+    assert (present(filmed(images, 10, 10)).life_after == math.inf) == covered
+
+
 def test_the_presentation_says_whether_and_when_life_was_shown():
     decisions = door(visit())
     at = accepted(decisions).index(True)

@@ -54,6 +54,7 @@ def commands(images: Sequence[Image], model: Path) -> Times:
                 for rows in _SCORES
             },
             f"simulate, {12 * _PEOPLE} images": irispad("simulate", "eyes", "--people", _PEOPLE),
+            "features, of those": judge("features", "eyes/simulated.csv", "--out", "features"),
             "train --frozen, on those": irispad("train", "eyes/simulated.csv", "--frozen", "--out", "model"),
         }
     return times | {name: [each] for name, each in once.items()}
