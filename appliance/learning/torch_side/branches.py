@@ -50,8 +50,10 @@ class Branch(nn.Module):
         return channels
 
     def features(self, tensor: torch.Tensor) -> torch.Tensor:
-        for index, block in enumerate(self.blocks):
-            tensor = block(nn.functional.max_pool2d(tensor, 2) if index else tensor)
+        for block in self.blocks[:-1]:
+            # Pooling before a block's last ReLU gives the same result, and trains faster.
+            tensor = nn.functional.max_pool2d(block[:-1](tensor), 2).relu()
+        tensor = self.blocks[-1](tensor)
         return (
             self.dense(nn.functional.max_pool2d(tensor, 2).flatten(1)) if self.dense else tensor.mean((2, 3))
         )
