@@ -1,4 +1,4 @@
-"""Asks the pupil to answer pulses of light at random times, which a recorded video cannot know."""
+"""The light challenge: the pupil must answer light pulses at random times, which a video cannot predict."""
 
 import math
 from collections import deque
@@ -16,14 +16,14 @@ from appliance.wire.events import Cause
 # In seconds.
 _COMPARE_EVERY = 0.2  # the iris is compared with its reference view this often
 _JUDGE_EVERY = 0.1
-_LONGEST_GAP = 0.7  # without a match to that view, after which it is another iris
+_LONGEST_GAP = 0.7  # after this long without a match to that view, the iris counts as another one
 
-_STRAY_DEPTH = 0.8  # of the smallest answer: a constriction as deep as this between pulses counts as a miss
+_STRAY_DEPTH = 0.8  # a constriction between pulses is a miss if it reaches this share of the smallest answer
 _MOST_SAMPLES = 2500  # 20 s at 120 frames a second, which is longer than a presentation's pulses take
 
 
 class Challenge:
-    """Matches a pupil's sizes against the light. It is told when the light was on, so a replay agrees."""
+    """Matches a pupil's sizes against the pulses. The caller gives the light's state, so a replay agrees."""
 
     def __init__(self, spec: LightChallengeSpec) -> None:
         self._spec = spec
@@ -38,12 +38,16 @@ class Challenge:
         return 1.0 if now - self._met_at <= self._spec.lasts else max(self._lead / self._spec.answers, 0.0)
 
     def forget_answers(self) -> None:
-        """The pulses so far become misses."""
+        """Forgets the pupil's sizes, so that every pulse so far counts as a miss."""
         self._sizes.clear()
         self._met_at, self._lead = -math.inf, 0
 
     def add(self, now: float, is_lit: bool, size: float | None, is_hidden: bool) -> None:
-        """An eye that `is_hidden` for longer than a blink stops the pulses, and so could time them."""
+        """Adds one frame.
+
+        An eye that `is_hidden` for longer than a blink loses its answers. Hiding stops the pulses, so an
+        attacker could use it to choose their times.
+        """
         if not is_hidden:
             self._seen_at = now
         elif now - self._seen_at > LONGEST_BLINK:
@@ -63,7 +67,7 @@ class Challenge:
 
 
 class LightChallengeCue:
-    """The answers belong to the iris that gave them. Another iris inherits only the misses."""
+    """Runs the challenge on one iris. If the iris changes, its answers are lost and the misses stay."""
 
     def __init__(self, spec: LightChallengeSpec) -> None:
         self._challenge = Challenge(spec)
@@ -78,7 +82,7 @@ class LightChallengeCue:
                 if may_be_accepted or not self._is_same_iris or now - self._compared_at >= _COMPARE_EVERY:
                     self._compare(IrisView(seen.image, boundaries), now)
                 size = boundaries.dilation if self._is_same_iris else None
-            # Taken first, so that it is 1 only in a frame whose iris was compared.
+            # Read before this frame is added, so that it is 1 only in a frame whose iris was compared.
             progress = challenge.progress(now) if self._is_same_iris else 0.0
             challenge.add(now, seen.light, size, is_hidden=boundaries is None)
         return Answer(progress=progress, light=challenge.wish, cause=Cause.NO_ANSWER_TO_LIGHT)
@@ -93,7 +97,7 @@ class LightChallengeCue:
 
 
 def _lead(pulses: Sequence[float], found: Sequence[Constriction], spec: LightChallengeSpec) -> int:
-    """Answers less misses, at the delay that suits the eye best.
+    """The number of answers minus the number of misses, at the reflex delay that gives the best result.
 
     A miss is a pulse with no answer, or a deep constriction that no pulse explains.
     """

@@ -1,11 +1,11 @@
-"""Puts the frames of a group on one clock, which never runs backwards and is not fooled by a stray time."""
+"""Puts a group's frames on one clock, which never runs backwards and ignores a single wrong timestamp."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# In seconds. By so much may a source's clock gain on the host's between two frames, as when a queue empties.
+# The most seconds that a source's clock may gain on the host's between two frames, as when a queue empties.
 _LIVE_SLACK, _FILE_SLACK = 1.0, 60.0
-_JITTER = 1.0  # by so much may the views of one moment come out of order
+_JITTER = 1.0  # seconds by which frames of one moment, from different views, may be out of order
 
 
 class Stamp(NamedTuple):
@@ -13,7 +13,7 @@ class Stamp(NamedTuple):
 
     run: str
     time: float  # on its source's own clock
-    sent_at: float  # on the host's clock, which bears out the gaps in `time`
+    sent_at: float  # on the host's clock, which is used to check the gaps in `time`
     judged_at: float  # on the host's clock too; silence is measured from it
     sequence: int | None = None  # where a gap in the numbers means that frames were dropped
 
@@ -43,18 +43,19 @@ class GroupClock:
         self._sent_at = self._judged_at = host_time
 
     def time_at(self, host_time: float) -> float:
-        """Between frames, the host's clock carries it on."""
+        """The group's time at `host_time`. Between frames, it advances with the host's clock."""
         return self.time + (0.0 if self._judged_at is None else max(host_time - self._judged_at, 0.0))
 
     def catch_up(self, time: float) -> None:
-        """Keeps a time that `time_at` has given, whatever the next frame says."""
+        """Moves the clock forward to a time from `time_at`, so that the next frame cannot take it back."""
         if (step := time - self.time) > 0 and self._sent_at is not None and self._judged_at is not None:
             self.time, self._sent_at, self._judged_at = time, self._sent_at + step, self._judged_at + step
 
     def advance(self, source: SourceClock, stamp: Stamp, longest_jump: float) -> Tick | None:
-        """None if the frame's time is impossible. It is believed only if the source's next frame follows it.
+        """Puts a frame on the group's clock. Returns None if the frame's time is impossible.
 
-        A live source's jump then counts for at most `longest_jump` seconds, so that it cannot lift a lock.
+        Such a jump in time is believed only if the source's next frame continues from it. A live source's
+        jump then counts for at most `longest_jump` seconds, so that it cannot lift a lock.
         """
         last, refused, source.refused = source.last, source.refused, None
         silence = 0.0 if self._sent_at is None else stamp.sent_at - self._sent_at
@@ -65,7 +66,8 @@ class GroupClock:
             time = stamp.time + source.offset
             is_behind = time < self.time - _JITTER
             tick = Tick(self.time if is_behind else time, is_behind)
-            if stamp.time == last.time and not is_behind:  # `last` stays, to show how long the clock stands
+            # `last` is kept, to measure how long the source's clock has stood still.
+            if stamp.time == last.time and not is_behind:
                 return tick
         elif refused and self._follows(stamp, refused.stamp):
             # If another source has moved the clock on meanwhile, no time was skipped.

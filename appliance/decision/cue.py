@@ -17,14 +17,14 @@ class Observation(NamedTuple):
 
 
 class Answer(NamedTuple):
-    veto: Reason | None = None  # takes the frame's score away
+    veto: Reason | None = None  # if set, the frame loses its score, for this reason
     # The rest is for a cue that must be satisfied before an eye is accepted.
     progress: float | None = None  # from 0 to 1
     light: Pulses = Pulses()  # how the light should pulse until then; the manifest's last cue decides
-    cause: Cause = Cause.NO_STRETCH  # what the outcome says if it never is
+    cause: Cause = Cause.NO_STRETCH  # the cause that the outcome gives if the cue is never satisfied
 
 
 class Cue(Protocol):
-    """It sees every frame of one presentation. A restart of the source, or a reload, makes a new one."""
+    """A cue sees every frame of one presentation. It is made anew after a source's restart or a reload."""
 
     def observe(self, seen: Observation) -> Answer: ...

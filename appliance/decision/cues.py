@@ -23,13 +23,13 @@ _CUES: dict[type[CueSpec], Callable[[Any], Cue]] = {
 
 
 class Cues:
-    """One presentation's."""
+    """The cues of one presentation."""
 
     def __init__(self, model: Model) -> None:
         needs_life = model.presentation.needs_life
         specs = [spec for spec in model.cues if needs_life or isinstance(spec, RepeatsSpec)]
         self._cues = [_CUES[type(spec)](spec) for spec in specs]
-        self.proofs: list[Answer] = []  # the latest answers of those that ask for a proof of life
+        self.proofs: list[Answer] = []  # the latest answers of the cues that ask for a proof of life
 
     @property
     def progress(self) -> float:
@@ -37,7 +37,7 @@ class Cues:
 
     @property
     def unsatisfied(self) -> Answer | None:
-        """The last one in the manifest names the cause."""
+        """The answer of the last unsatisfied cue, in the manifest's order. It gives the outcome's cause."""
         return next((each for each in reversed(self.proofs) if each.progress != 1), None)
 
     def observe(self, seen: Observation) -> Analysis:

@@ -17,12 +17,12 @@ from appliance.wire.frame import Frame
 from appliance.wire.messages import LockStatus
 from appliance.wire.source_id import SourceId
 
-_TIDY_FROM = 64  # sources; a new one then makes the door forget those that are at rest
+_TIDY_FROM = 64  # from this many sources on, a new one makes the door forget the idle ones
 
 # In seconds.
-_LONGEST_PAUSE = 0.25  # any less downtime is the ordinary work of judging
-_HISTORY_LOST_FOR = 60.0  # long enough for every camera to come back
-_SUSPECT_KEPT = 3600.0  # after its last frame, when its place is needed
+_LONGEST_PAUSE = 0.25  # a shorter pause is the ordinary work of judging, and is not downtime
+_HISTORY_LOST_FOR = 60.0  # new sources are suspects for this long, so that every camera has time to return
+_SUSPECT_KEPT = 3600.0  # when room is needed, a suspect is forgotten this long after its last frame
 
 
 class Door:
@@ -35,7 +35,7 @@ class Door:
         self._history_lost_at: float | None = None
 
     def step(self, frame: Frame, analysis: Analysis, stamp: Stamp) -> Decision:
-        """The next frame of a source. One that was not looked at has an analysis that says `stale`."""
+        """Decides on a source's next frame. A frame that was not analysed comes with the reason `stale`."""
         name = SourceId(frame.group or frame.source, frame.requested, frame.live)
         if name not in self._groups or frame.source not in self._groups[name].views:
             self._admit(frame.source, name, stamp.judged_at)
@@ -49,7 +49,7 @@ class Door:
             self._history_lost_at = None
 
     def was_down(self, seconds: float, now: float) -> None:
-        """The caller could not listen for so long. That time does not count towards ending an attack."""
+        """Reports `seconds` of the caller's downtime, which does not count towards ending an attack."""
         if seconds > _LONGEST_PAUSE:
             for group in self._groups.values():
                 for view in group.views.values():
@@ -69,7 +69,7 @@ class Door:
             group.try_light(group.clock.time_at(now))
 
     def use(self, model: Model) -> None:
-        """Attacks and locks stay. Trust and life must be earned again."""
+        """Changes the model. Attacks and locks stay, but each eye must earn trust and show life again."""
         self._shared.model = model
         for group in self._groups.values():
             for view in group.views.values():
@@ -77,7 +77,7 @@ class Door:
                     view.presentation.start_over(model)
 
     def end_presentations(self) -> None:
-        """For when no more frames will come."""
+        """Ends every open presentation. Call it when no more frames will come."""
         for group in self._groups.values():
             group.end_presentations()
 
@@ -113,7 +113,7 @@ class Door:
                 f"{MAX_REMEMBERED} sources already have an eye in view, a recent attack or a lock",
                 "Give each camera one name, and not each visit",
             )
-        # A source does not lose its attack by naming another group.
+        # A suspect source stays a suspect when it names another group.
         is_suspect = self._history_lost_at is not None or any(
             source in group.views and group.views[source].is_suspect
             for other, group in self._groups.items()

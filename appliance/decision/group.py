@@ -1,4 +1,4 @@
-"""The sources that see one person, such as a camera's two views. A source with no group is one by itself."""
+"""A group: the sources that see one person, such as a camera's two views. A lone source is its own group."""
 
 import math
 from collections.abc import Callable
@@ -27,8 +27,8 @@ from appliance.wire.frame import Frame
 from appliance.wire.source_id import SourceId
 
 # In seconds.
-_SILENT_AFTER = 4.0  # a camera that has sent nothing for so long has its presentation ended
-_RETIRED_AFTER = 10.0  # and then its attack no longer keeps out the group's other eyes
+_SILENT_AFTER = 4.0  # a camera that has sent nothing for this long has its presentation ended
+_RETIRED_AFTER = 10.0  # after this much silence, a source's attack no longer blocks the group's other eyes
 _ROUNDING = 1e-6
 
 _TRIAL = Pulses(length=1.0)
@@ -46,7 +46,7 @@ class Shared:
 
 
 class Group:
-    """It owns its presentations, its lock, its prompt and its light. Times are on its own clock."""
+    """A group owns its presentations, lock, prompt and light. Times are on the group's clock."""
 
     def __init__(self, name: SourceId, shared: Shared) -> None:
         self.id, self._shared = name, shared
@@ -75,7 +75,7 @@ class Group:
         return self._conclude(view, frame, decision)
 
     def expire(self, now: float) -> None:
-        """Ends what the passing of time ends."""
+        """Ends the presentations, attacks and lock whose time has run out."""
         for view in self.views.values():
             self._expire_view(view, view.empty_for(now), now - view.heard_at)
         self.expire_lock(now)
@@ -87,12 +87,12 @@ class Group:
         self.lock.expire(now, self._shared.lockout)
 
     def unlock(self) -> None:
-        """The next lock is a short one again. An attack that is still in view stays one."""
+        """Lifts the lock, and makes the next one short again. An attack that is still in view continues."""
         self.lock = Lock()
         self._end_lock()
 
     def try_light(self, now: float) -> None:
-        """One pulse for an installer, unless somebody is at the door."""
+        """Gives one test pulse for an installer, unless somebody is at the door."""
         if not any(view.presentation for view in self.views.values()):
             self._light.start_over()
             self._trying_light_until = now + _TRIAL.length
@@ -117,7 +117,10 @@ class Group:
         return SavedGroup(*self.id, clock, suspects, deepcopy(self.lock), self.is_locked)
 
     def restore(self, saved: SavedGroup, host_time: float) -> None:
-        """The lock has run on meanwhile. What the views showed is not known, so the suspects remain."""
+        """Restores a saved group. The time since it was saved counts towards the end of its lock.
+
+        That time does not end an attack, because nobody knows what the views showed during it.
+        """
         then = saved.clock.host_time
         # The host's clock starts again at a reboot, so at least its present reading has passed.
         now = saved.clock.time + (host_time - then if host_time >= then else host_time)
@@ -166,7 +169,7 @@ class Group:
         )
 
     def _weigh_attack(self, view: View, decision: Decision) -> None:
-        """An attack makes a suspect of every eye in the group, and counts as one try."""
+        """Updates the view's suspicion. An attack makes every eye in the group a suspect, but is one try."""
         if not view.presentation:
             return
         rule, now = self._shared.model.presentation, self.clock.time
@@ -205,7 +208,11 @@ class Group:
         return replace(decision, prompt=None if accepted else prompt, light=self._step_light(current, frame))
 
     def _step_light(self, current: list[View], frame: Frame) -> bool:
-        """A usable eye that is waiting begins a pulse, whatever its score. A view without an eye ends it."""
+        """Returns whether the light is on.
+
+        A pulse may begin when a usable eye is waiting for acceptance, whatever its score. The pulse ends when
+        no waiting eye is in view.
+        """
         now = self.clock.time
         if frame.light is not None and not frame.live:  # a recording says what the light did
             self._light.is_on = frame.light

@@ -13,12 +13,12 @@ from appliance.iris.stretch import Stretch, measure_stages, measure_stretch
 from appliance.model.life_spec import LifeSpec
 from appliance.wire.decision import Reason
 
-_PERIOD = 0.09  # seconds between two tries: under a tenth, so that ten frames a second get a try each
-_FADE_ERROR = 0.005  # in iris radii: how much of a real move can be measured as a fade
+_PERIOD = 0.09  # seconds between two tries: under 0.1, so that at 10 frames a second each frame gets a try
+_FADE_ERROR = 0.005  # in iris radii: this much of a real move may be wrongly measured as a cross-fade
 
 
 class LifeCue:
-    """Life belongs to the iris that showed it. Only frames that register to that iris share in it."""
+    """Looks for proof of life. The proof counts only for frames that match the iris which gave it."""
 
     def __init__(self, spec: LifeSpec) -> None:
         self._spec, self._track = spec, PupilTrack(spec)
@@ -27,7 +27,7 @@ class LifeCue:
         self._shown_at = self._tried_at = -math.inf
         self._refused: list[tuple[float, Stretch]] = []  # recent moves, with their times
         self._measure = lru_cache(16)(measure_stretch)  # one try often shares its stages with the last
-        # A long look back finds a slow move, and a short one leaves out an earlier glance.
+        # Tries alternate: a long window finds a slow move, and a short one leaves out an earlier glance.
         self._looks_back = itertools.cycle((spec.longest_move, spec.longest_move / 2))
 
     def observe(self, seen: Observation) -> Answer:
@@ -59,7 +59,7 @@ class LifeCue:
                 self._track.clear()  # a move counts once
 
     def _proves_life(self, stretch: Stretch, now: float) -> bool:
-        """It must pass alone and added to the refused moves, so that a fake gains little by retrying."""
+        """The move must pass alone, and also summed with recently refused moves, so retries gain little."""
         if stretch.edge < self._spec.least_move or not np.isfinite(stretch.rings.errors).all():
             return False
         spec = self._spec
@@ -73,7 +73,10 @@ class LifeCue:
 
 
 def _outer_ring_stayed(stretch: Stretch, spec: LifeSpec) -> bool:
-    """Such a move has shown a print or a lens, which a smaller move may be too noisy to show."""
+    """Whether the outer ring clearly stayed behind, as under a print or a lens.
+
+    The cue remembers such a move, because a later, smaller move may be too noisy to show the same.
+    """
     return bool(stretch.rings.at_most[-1] < stretch.edge * spec.least_shares[-1])
 
 
@@ -83,7 +86,7 @@ def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
     # The noisier a ring's measurement is, the more it must show.
     needed = np.maximum(edge * np.array(spec.least_shares) + rings.errors / 2, rings.errors)
     every_ring_moved = np.all(rings.sizes >= needed)
-    # Lids and noise hide some parts, so these count only where they clearly stayed behind.
+    # Lids and noise hide some parts, so a part fails this test only if it clearly stayed behind.
     none_stayed = rings.at_most[1] >= edge * spec.least_middle_share and np.all(
         patches.at_most >= edge * spec.least_sector_share
     )

@@ -27,12 +27,12 @@ class Light:
         self.start_over()
 
     def start_over(self) -> None:
-        """For the next presentation."""
+        """Switches the light off, and resets the count of pulses for the next presentation."""
         self.is_on, self._pulses, self._period = False, 0, LEAST_PERIOD
         self._due: float | None = None
 
     def step(self, now: float, wish: Pulses | None, may_begin: bool = True) -> bool:
-        """No `wish` ends a pulse at once. Returns whether the light is on."""
+        """Returns whether the light is on. A `wish` of None ends a pulse at once."""
         if self.is_on:
             self.is_on = wish is not None and now - self._began_at < min(wish.length, LONGEST_PULSE)
             # A pulse that was cut short, as by a blink, is repeated as soon as that is safe.
@@ -42,7 +42,7 @@ class Light:
             self._due = None
         elif self._due is None and may_begin:
             self._due = max(now, self._began_at + self._period) + self._chance.uniform(0, wish.jitter)
-        # Once it is due it comes whatever the frame shows, or a video could choose its moment.
+        # A scheduled pulse does not wait for `may_begin`. Otherwise a video could choose its moment.
         if self._due is not None and now >= self._due and self._pulses < MOST_PULSES:
             self.is_on, self._began_at, self._pulses, self._due = True, now, self._pulses + 1, None
         return self.is_on

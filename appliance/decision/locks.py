@@ -13,13 +13,16 @@ _Seconds = Annotated[float, Meta(gt=0, le=30 * 86_400)]
 
 
 class Lockout(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """So many `attacks` `within` so long lock a door for `seconds`, and for twice as long each time after."""
+    """The rule for locks: `attacks` attacks in `within` seconds lock a door for `seconds`.
+
+    Each further lock lasts twice as long as the one before, up to `longest`.
+    """
 
     attacks: Annotated[int, Meta(ge=0, le=1000)] = 5  # presentations; 0 never locks
     within: _Seconds = 120.0
     seconds: _Seconds = 30.0
     longest: _Seconds = 3600.0
-    reset_after: _Seconds = 3600.0  # from a lock's end; the next one is then short again
+    reset_after: _Seconds = 3600.0  # this long after a lock's end, the next lock is short again
 
     def __post_init__(self) -> None:
         """msgspec checks the limits only when it decodes, and a program may make a `Lockout` itself."""
@@ -49,7 +52,7 @@ class Lock(Struct):
         return max(self.until - now, 0.0)
 
     def count_attack(self, now: float, rule: Lockout) -> bool:
-        """Returns whether it begins a lock. An attack during a lock cannot get in, so it does not count."""
+        """Returns whether the attack begins a lock. One during a lock cannot get in, so it is not counted."""
         if self.left(now) or not rule.attacks:
             return False
         self.attacks.append(now)

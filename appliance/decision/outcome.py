@@ -8,12 +8,12 @@ from appliance.decision.trust import NEUTRAL
 from appliance.wire.decision import Decision, Reason, Verdict
 from appliance.wire.events import Cause, Outcome, PresentationBegan, PresentationEnded
 
-FAULTY_SHARE = 1 / 3  # of the frames: if so many were dropped or failed, the door is to blame
+FAULTY_SHARE = 1 / 3  # if this share of the frames was dropped or failed, the outcome is a fault
 _FROZEN_SHARE = 0.9  # a compressed video repeats many frames too, but not nearly all
 
 
 class History:
-    """Times are in seconds from the presentation's first frame."""
+    """The record of one presentation. Times are in seconds from its first frame."""
 
     def __init__(self, began: PresentationBegan) -> None:
         self.began = began

@@ -1,4 +1,4 @@
-"""One eye's stay in front of one source, while it lasts."""
+"""A presentation in progress: one eye's stay in front of one source."""
 
 from appliance.decision.cue import Observation
 from appliance.decision.cues import Cues
@@ -13,12 +13,12 @@ from appliance.wire.frame import Frame
 
 
 class OpenPresentation:
-    """It is bona fide while it has trust and every cue is satisfied, unless it has become an attack."""
+    """A presentation is bona fide while it has trust and every cue is satisfied, unless it is an attack."""
 
     def __init__(self, began: PresentationBegan, time: float, model: Model) -> None:
         self.history, self._began_at, self.age = History(began), time, 0.0
         self._frames = 0
-        self._seen_at, self._hidden_for = time, 0.0  # of its iris
+        self._seen_at, self._hidden_for = time, 0.0  # when its iris was last seen, and seconds hidden since
         self.start_over(model)
 
     def start_over(self, model: Model) -> None:
@@ -27,7 +27,7 @@ class OpenPresentation:
         self.trust = Trust(model.presentation, self.history.began.requested)
 
     def judge(self, frame: Frame, seen: Observation) -> Decision:
-        """The frame's own verdict. The group adds the rest."""
+        """Returns the frame's own verdict. The group adds acceptance, the lock, the prompt and the light."""
         decision = decide(self._model, frame, self._cues.observe(seen))
         self.age = seen.time - self._began_at
         self._frames += decision.verdict is not Verdict.UNDECIDED
@@ -46,7 +46,10 @@ class OpenPresentation:
 
     @property
     def light_wish(self) -> Pulses | None:
-        """An attack goes on waiting like anything else that is refused, so the light gives nothing away."""
+        """How the light should pulse now, or None.
+
+        An attack gets pulses like any eye that is still waiting, so the light does not reveal the verdict.
+        """
         if not self._cues.proofs or not (self.history.attack or self._cues.unsatisfied):
             return None
         wish = self._cues.proofs[-1].light
@@ -54,7 +57,7 @@ class OpenPresentation:
 
     @property
     def state(self) -> Presentation:
-        """As a decision carries it."""
+        """The presentation's state, in the form that a decision carries."""
         progress, life = self._cues.progress, None
         if self._model.presentation.needs_life:
             life = Life(progress == 1, round(progress, 2), self.history.life_after)

@@ -10,21 +10,21 @@ from appliance.wire.decision import Decision, Reason
 from appliance.wire.prompt import PROMPTS, Prompt, PromptCode
 
 # In seconds.
-_HELD = 1.5  # long enough to be read
-_WINDOW = 0.6  # the commonest need in this time is the one to tell, so a blink changes nothing
+_HELD = 1.5  # a prompt is shown for this long, so that it can be read
+_WINDOW = 0.6  # the prompt that was needed most often in this time is shown, so a blink changes nothing
 _THANKS_FOR = 5.0  # after the last accepted frame
-_EYES_SHUT_FOR = 4.0  # the longest that somebody who was told to close their eyes is waited for
+_EYES_SHUT_FOR = 4.0  # the longest wait for somebody who was told to close their eyes
 _HELP_AFTER = 15.0  # from the first sight of the iris
-# By how long a usable eye has waited. Opening the eyes and refocusing both move the pupil.
+# Prompts by the seconds that a usable eye has waited. Opening the eyes and refocusing both move the pupil.
 _WAITING = (
     (0.9, PromptCode.CLOSE_EYES),
     (4.5, PromptCode.LOOK_NEAR_THEN_FAR),
     (7.0, PromptCode.CLOSE_EYES),
-    (10.0, PromptCode.STEP_AWAY),  # ends an attack that a live eye was taken for
+    (10.0, PromptCode.STEP_AWAY),  # an empty view ends the attack, if a live eye was mistaken for one
 )
-# The light moves the pupil, and the eyes must stay open to answer it.
+# With the light challenge, the light moves the pupil, and the eyes must stay open to answer it.
 _CHALLENGED = ((12.0, PromptCode.STEP_AWAY),)
-# Any other reason is the door's fault.
+# A reason that is not listed here is the door's fault, and the person is told to ask for help.
 _BY_REASON = {
     None: PromptCode.HOLD_STILL,
     Reason.NO_IRIS: PromptCode.LOOK_AT_CAMERA,
@@ -48,7 +48,7 @@ _SHUT = (Reason.NO_IRIS, Reason.OCCLUDED, Reason.UNCLEAR_BOUNDARIES)  # how clos
 
 
 def prompt_for(reason: Reason | None) -> Prompt:
-    """For a frame by itself."""
+    """The prompt for a single frame, with no regard to earlier frames."""
     return PROMPTS[_BY_REASON.get(reason, PromptCode.ASK_FOR_HELP)]
 
 
@@ -94,7 +94,7 @@ class Prompter:
 
 
 class _Visitor:
-    """How long one person has waited. This can outlast a presentation, since closed eyes look like nobody."""
+    """How long one person has waited. A visitor can outlast a presentation: closed eyes show no iris."""
 
     def __init__(self) -> None:
         self.last_read: PromptCode | None = None  # the prompt when their eyes were last open

@@ -11,7 +11,7 @@ from appliance.model.life_spec import LifeSpec
 
 _JITTER = 0.005  # in iris radii: how far noise and a saccade change the measured size between two frames
 _LEAST_STAGE = 0.002  # in iris radii
-_QUICK = 0.07  # seconds between two frames
+_QUICK = 0.07  # seconds between two frames, below which frames count as coming quickly
 _CLOSEST = 0.025  # seconds between two samples, so that a fast camera costs no more and gives no more tries
 
 
@@ -48,12 +48,12 @@ class PupilTrack:
 
     @property
     def widest(self) -> float:
-        """Within the cue's memory, across gaps too."""
+        """The pupil's largest size in the last `memory` seconds, even if the track had gaps."""
         return max(size for _, size in self._recent)
 
     @property
     def span(self) -> float:
-        """From the narrowest size to the widest."""
+        """The difference between the largest and the smallest size in the track."""
         sizes = [each.size for each in self._samples]
         return max(sizes) - min(sizes) if sizes else 0.0
 
@@ -67,9 +67,9 @@ class PupilTrack:
             speed = moves[start] / (times[-1] - times[start])
             if (steps[start:] > _JITTER + spec.most_surge * speed * intervals[start:]).any():
                 continue
-            # Where no step is as large as a stage, the sizes have shown the stages, and two halves will do.
+            # If every step is smaller than a stage, the sizes already show the stages, so two are enough.
             count = 2 if steps[start:].max() < moves[start] / (spec.stages + 1) else spec.stages
-            # Frames that come quickly can cut any true move evenly, so a small stage there is only noise.
+            # At a high frame rate any true move can be cut evenly, so a small stage is only noise.
             least = moves[start] / (2 * count) if intervals[start:].mean() < _QUICK else 0
             if marks := _divide(sizes[start:], count, max(least, _LEAST_STAGE)):
                 views = [samples[start + mark].view for mark in marks]

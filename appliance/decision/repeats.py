@@ -13,13 +13,16 @@ _ACROSS = np.linspace(-0.9, 0.9, 24)
 
 
 class RepeatsCue:
-    """Looks at the iris alone, and not for equality, since a frozen picture may be stamped or re-encoded."""
+    """Vetoes a frame whose iris is nearly the same as in a recent frame.
+
+    It compares only the iris, with a tolerance, because a frozen picture may be stamped or re-encoded.
+    """
 
     def __init__(self, spec: RepeatsSpec) -> None:
         self._spec = spec
         self._shape: tuple[int, ...] = ()
         self._count = 0
-        # A ring, with a row for each frame: places in the image, and the greys there.
+        # A ring buffer, with a row for each frame: places in the image, and the greys there.
         self._places = np.zeros((spec.frames, _ACROSS.size**2), np.intp)
         self._greys = np.zeros(self._places.shape, np.uint8)
 

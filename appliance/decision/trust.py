@@ -8,14 +8,14 @@ NEUTRAL = (Reason.REPEATED, Reason.UNLIT)  # such frames count neither for an ey
 
 
 def suspicion_after(suspicion: float, verdict: Verdict, rule: PresentationRule) -> float:
-    """It grows with attack frames, and falls slowly with bona fide ones."""
+    """The suspicion after one more verdict. Attack frames raise it, and bona fide ones lower it slowly."""
     if verdict is Verdict.BONA_FIDE:
         return max(suspicion - rule.suspicion_forgiven, 0.0)
     return suspicion + (verdict is Verdict.ATTACK)
 
 
 class Trust:
-    """It grows with bona fide frames, and needs one unbroken view of one eye."""
+    """Trust grows with bona fide frames, and needs one unbroken view of one eye."""
 
     def __init__(self, rule: PresentationRule, requested: bool) -> None:
         self._rule, self._longest_gap = rule, rule.longest_gap(requested)

@@ -15,7 +15,8 @@ class View:
 
     requested: bool
     heard_at: float  # its last frame
-    is_suspect: bool = False  # it has shown an attack, or an eye beside one, and has not been empty since
+    # It showed an attack, or an eye during an attack in its group, and has not been empty since.
+    is_suspect: bool = False
     suspicion: float = 0.0
     presentation: OpenPresentation | None = None
     presentations: int = 0  # so far
@@ -27,13 +28,14 @@ class View:
 
     @property
     def has_usable_eye(self) -> bool:
-        """Before commissioning too, which measures how far the light moves each pupil."""
+        """An eye counts before commissioning too, since that measures how far the light moves each pupil."""
         return self.latest is not None and (self.latest.score is not None or self.latest.reason in NEUTRAL)
 
     def empty_for(self, now: float) -> float:
-        """Silence between requests counts, since a program may ask only when it sees an eye.
+        """The seconds for which the view has been empty.
 
-        A camera's silence does not: the print may still be in front of it.
+        Silence between requests counts as empty, since a program may ask only when it sees an eye. A camera's
+        silence does not count: the print may still be in front of it.
         """
         return self._empty_for + (max(now - self.heard_at - self._downtime, 0.0) if self.requested else 0.0)
 
@@ -48,11 +50,15 @@ class View:
         return empty_for
 
     def discount(self, seconds: float, now: float) -> None:
-        """Downtime is no empty view. At most the silence since its last frame is taken off."""
+        """Keeps downtime from counting as an empty view. It is capped at the silence since the last frame."""
         self._downtime = min(self._downtime + seconds, max(now - self.heard_at, self._downtime))
 
     def skip(self, stamp: Stamp, now: float) -> None:
-        """The frame came too late to be looked at. It may have hidden a swap, and it was no empty view."""
+        """Notes a frame that came too late to be analysed.
+
+        The eye may have been swapped in that frame, so trust is lost. The frame does not count as an empty
+        view.
+        """
         missed = self.count_missed(stamp)
         if self.presentation:
             self.presentation.trust.clear()

@@ -1,12 +1,12 @@
-"""Joins the presentations that one person makes before the views of one door."""
+"""Joins the presentations that one person makes in the views of one door into a visit."""
 
 from typing import Generic, Protocol, TypeVar
 
 from appliance.wire.events import Cause, Outcome
 
-_TOGETHER = 1.0  # seconds; a door itself needs two of empty view to tell one person from the next
+_TOGETHER = 1.0  # seconds; less than the 2 s of empty view that a door needs between two people
 
-# As for a presentation, except that a good picture in one view outweighs a poor one in another.
+# The order is that for one presentation, except that a good picture in one view outweighs a poor one.
 _PRECEDENCE = (
     Outcome.ATTACK,
     Outcome.ACCEPTED,
@@ -36,7 +36,7 @@ _Presented = TypeVar("_Presented", bound=_Ended)
 
 
 class Visit(Generic[_Presented]):
-    """It takes presentations in the order in which they began."""
+    """One person's visit. Add its presentations in the order in which they began."""
 
     def __init__(self, time: float, first: _Presented) -> None:
         self.began, self.decisive = time, first
