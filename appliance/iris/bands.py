@@ -22,12 +22,12 @@ _LOG = np.log(np.arange(256, dtype=np.float32) + 4)  # the offset calms the nois
 
 
 def without_bands(image: Image, iris: Ellipse) -> Image:
-    """Only the iris's surroundings are cleaned."""
+    """Removes flicker bands from the image, but only around the iris."""
     near = surroundings(iris, _REACH)
     if (gains := bands(image[near])) is None:
         return image
     cleaned = image.copy()
-    # The bright bands clip what is whiter than this. Unless every row is clipped alike, bands stay there.
+    # Bright bands clip the whitest greys. Clip every row at that level, or the bands would remain there.
     cleaned[near] = cv2.convertScaleAbs(np.minimum(image[near] / gains, 255 / gains.max()))
     return cleaned
 
@@ -44,7 +44,7 @@ def bands(image: Image) -> Array | None:
 
 
 def _frequency(image: Image) -> float | None:
-    """Of the bands, in cycles a row. Every frame pays for this, so it reads only a few columns."""
+    """The bands' frequency, in cycles per row. It runs on every frame, so it reads only a few columns."""
     logs = cv2.LUT(image.T[:: image.shape[1] // 16].copy(), _LOG)
     steps = (logs[:, 1:] - logs[:, :-1]).clip(-_STEEPEST, _STEEPEST).sum(axis=0) / len(logs)
     size = cv2.getOptimalDFTSize(2 * len(steps))
@@ -72,7 +72,7 @@ def _gains(image: Image, rough_frequency: float) -> Array:
 
 
 def _harmonics(frequency: float, rows: int) -> Array:
-    """A column for the cosine and for the sine of each."""
+    """A column for the cosine and a column for the sine of each harmonic."""
     multiples = np.arange(1, min(_HARMONICS, int(0.55 / frequency)) + 1)
     phases = (2 * np.pi * frequency * np.outer(np.arange(rows), multiples)).astype(np.float32)
     return np.hstack([np.cos(phases), np.sin(phases)])

@@ -24,7 +24,7 @@ def z_scored(counts: Array) -> Array:
 
 
 class Filters:
-    """One scale's. They are applied to tiles in the frequency domain, where their size costs nothing."""
+    """The filters of one scale. They run on tiles in the frequency domain, so their size costs nothing."""
 
     def __init__(self, scale: int, bank: Array) -> None:
         """`bank` is (bits, size, size), and its filter 0 gives the highest bit."""
@@ -48,7 +48,7 @@ class Filters:
         return counts
 
     def _codes(self, tile: Image) -> Array:
-        """Each is of the window that starts there, so the last rows and columns are void."""
+        """The code of the window that starts at each pixel. The last rows and columns are not valid."""
         spectrum = cv2.dft(tile.astype(np.float32) - 128)
         codes: Array = np.zeros(_TILE, np.uint8 if len(self._spectra) <= 8 else np.uint16)
         response = np.empty_like(spectrum)

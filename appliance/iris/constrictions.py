@@ -6,12 +6,12 @@ import numpy as np
 
 from appliance.core.arrays import Array
 
-SEEN_AFTER = 0.25  # a constriction is found once the samples reach so far past its middle
+SEEN_AFTER = 0.25  # a constriction is found only when the samples reach this far past its middle
 
 _STEP = 0.01
 _REACH = 55  # steps on each side of a moment that are fitted
 _OFFSETS = _STEP * np.arange(-_REACH, _REACH + 1)
-_SHAPE = -np.clip(_OFFSETS / 0.35, -0.5, 0.5)  # a fall by 1, over as long as a short pulse makes it last
+_SHAPE = -np.clip(_OFFSETS / 0.35, -0.5, 0.5)  # a fall by 1 that takes 0.35 s, as after a short pulse
 _TAPER = np.hanning(_OFFSETS.size) ** 0.5  # so that the fit does not jump as a sample enters its reach
 _FEWEST_SAMPLES = 3
 

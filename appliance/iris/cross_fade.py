@@ -31,7 +31,7 @@ def faded_share(wide: IrisView, between: IrisView, narrow: IrisView) -> float:
 
 
 def _variance(greys: Array) -> float:
-    """Of the places at which the grey rises: the square of the edge's width."""
+    """The variance of the places at which the grey rises, which is the square of the edge's width."""
     rises = np.diff(greys)
     weights, places = np.maximum(rises - _FLOOR * rises.max(), 0) + 1e-9, _ACROSS[1:, 0]
     return float(np.average((places - np.average(places, weights=weights)) ** 2, weights=weights))

@@ -40,7 +40,7 @@ class EdgeDetector:
         glint: int,  # in patch pixels
         gap: int,  # the grey difference is taken this many steps to either side
         faint: float,  # differences in log grey well below this are noise
-        beyond: float = 0.0,  # edges within this radius are already spoken for
+        beyond: float = 0.0,  # edges within this radius are ignored: they belong to the pupil
     ) -> None:
         angles = np.radians(np.concatenate([degrees, 180 - degrees]))
         self._rays = np.stack([np.cos(angles), np.sin(angles)], axis=1)

@@ -12,7 +12,7 @@ from appliance.iris.strips import COLUMNS, RAYS
 _ACROSS = np.linspace(-0.14, 0.14, 15, dtype=np.float32)[:, None]  # in iris radii
 _BESIDE = np.flatnonzero((np.abs(RAYS.real) > 0.75) & (RAYS.imag > -0.35))  # columns that lids seldom cover
 _SIDES = np.array([RAYS[_BESIDE].real < 0, RAYS[_BESIDE].real > 0], np.float32)
-_LEAST_RAYS = 4  # on each side
+_LEAST_RAYS = 4  # the fewest clear rays that are needed on each side
 
 
 class Growth(NamedTuple):
@@ -26,7 +26,10 @@ class Limbus:
         self._greys, self._clear = _crossings(view, strips.round_(iris.terms)[0], iris.r)
 
     def growth(self, other: IrisView, expected: Array, unit: complex) -> Growth | None:
-        """Beyond the `expected` place for each column. None unless both frames show it on both sides."""
+        """How far `other`'s limbus lies beyond each column's `expected` place.
+
+        Returns None unless both frames show the limbus on both sides.
+        """
         greys, clear = _crossings(other, expected, unit)
         sides = _SIDES * (clear & self._clear)
         counts = sides.sum(axis=1, keepdims=True)

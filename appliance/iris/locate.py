@@ -131,7 +131,7 @@ def _refine(image: Image, guess: Circle, last: Boundaries | None = None) -> _Fix
 
 
 def _same_limbus(image: Image, pupil: Circle, last: Boundaries) -> Edge | None:
-    """The last frame's, if it is clear and has moved with the pupil. Anything else needs the wide search."""
+    """The last frame's limbus, if it is clear and has moved with the pupil. None calls for a wide search."""
     expected = last.iris.mapped(1, pupil.x - last.pupil.x, pupil.y - last.pupil.y)
     edge = _IRIS.find(image, expected)
     return edge if edge.support > 0.8 and edge.circle.mismatch(expected) < 0.015 * expected.r else None
@@ -140,7 +140,7 @@ def _same_limbus(image: Image, pupil: Circle, last: Boundaries) -> Edge | None:
 def shows_eye(image: Image, boundaries: Boundaries) -> bool:
     """Whether given circles lie on a pupil and its limbus: not on shading, or on the corners of the eye."""
     pupil, iris = boundaries.pupil, boundaries.iris
-    # A second look at an edge measures a little differently, and our own circles must still pass.
+    # Measuring an edge again gives slightly different values, and this locator's own circles must pass.
     if not (
         _is_pupil(_PUPIL.find(image, pupil), crispness=0.1) or _is_pupil(_ROUGH_PUPIL.find(image, pupil))
     ):

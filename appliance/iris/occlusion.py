@@ -14,7 +14,7 @@ _AXIS = np.arange(SIZE, dtype=np.float32)
 
 
 def _squared_distances(x: float, y: float) -> Array:
-    """Of each pixel from a point."""
+    """The squared distance of each pixel from a point."""
     return (_AXIS - x) ** 2 + ((_AXIS - y) ** 2)[:, None]
 
 

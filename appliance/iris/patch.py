@@ -70,7 +70,7 @@ class Window(Struct, frozen=True):
         return cv2.resize(twice, (self.size, self.size), interpolation=cv2.INTER_AREA)
 
     def resample(self, picture: Array) -> Array:
-        """With no care for aliasing."""
+        """Like `cut`, but with no protection against aliasing."""
         return self._warp(picture, self.around.x, self.around.y, 1 / self.scale)
 
     def _warp(self, image: Image, x: float, y: float, pitch: float) -> Image:

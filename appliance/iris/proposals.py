@@ -11,10 +11,10 @@ from appliance.iris.patch import Window
 from appliance.iris.views import CELL, FINDER_SIZE, TYPICAL_RADIUS
 from appliance.wire.geometry import Circle
 
-_SHARP_ENOUGH = 1280  # pixels a side: in a larger view, the smallest iris that we judge shrinks to nothing
+_SHARP_ENOUGH = 1280  # pixels a side: in a larger view, the smallest iris that we judge is too small to find
 _SMALL = 10  # an iris's radius, in the finder's pixels
 _OVERLAP = 0.2
-_MOST_TILES = 2  # a side, which bounds the cost
+_MOST_TILES = 2  # along each side, to bound the cost
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 

@@ -14,7 +14,7 @@ _SELDOM_COVERED = np.where(np.sin(ANGLES[_SOME]) > -0.75, 1, 0.05)
 _AS_LOCATED = np.diag(
     [1e-3, 0.3, 0.3, 0.3, 0.3]
 )  # keeps the locator's shape where lids or glints hide the edge
-_GLINT = 0.25  # a ray whose grey falls by this share of its rise has crossed one
+_GLINT = 0.25  # a ray whose grey falls by more than this share of its rise has crossed a glint
 
 
 def outline(surface: Surface, boundaries: Boundaries) -> Array:
@@ -31,6 +31,6 @@ def outline(surface: Surface, boundaries: Boundaries) -> Array:
 
 
 def clear_of_glints(greys: Array) -> Array:
-    """For rays that cross the edge outwards, each in a column."""
+    """Which rays cross no glint. Each column of `greys` is a ray that crosses the edge outwards."""
     falls, rises = (np.maximum.accumulate(greys) - greys).max(axis=0), greys[-1] - greys.min(axis=0)
     return np.asarray(falls <= _GLINT * rises)

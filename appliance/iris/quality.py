@@ -1,4 +1,4 @@
-"""Measuring a frame's quality, after ISO/IEC 29794-6. Judging it is the model's business."""
+"""Measures a frame's quality, following ISO/IEC 29794-6. The model holds the limits that judge it."""
 
 import math
 

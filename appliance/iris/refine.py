@@ -1,6 +1,6 @@
 """Moves a rough pupil and limbus onto the edges that are in view, to a fraction of a pixel.
 
-Every array holds both, the pupil's part first: two small calls to numpy cost twice as much as one.
+Every array holds both outlines, the pupil's first, because two small numpy calls cost twice as much as one.
 """
 
 import numpy as np

@@ -41,13 +41,13 @@ class Preprocessing(Struct, frozen=True, forbid_unknown_fields=True):
     # Through tanh, a high gain can bring out a print's faint bands while lashes and glints stay in range.
     retinex_limited: bool = False
     destripe: bool = False  # first take away the sensor's stripes, where it has any
-    deband: bool = False  # and before that the bands of a flickering lamp
+    deband: bool = False  # before the stripes, take away the bands of a flickering lamp
 
     def shape(self, region: str) -> tuple[int, int, int, int]:
         return (1, 3, self.box, self.box) if region == "whole" else (1, 3, *self.ring)
 
 
-# The starter's, and that of every model that is trained from it.
+# The preprocessing of the starter model, and of every model that is trained from it.
 COMPACT = Preprocessing(
     ring=(24, 256),
     box=96,

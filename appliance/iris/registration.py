@@ -1,4 +1,4 @@
-"""Whether two frames show the same iris, and how the one lies on the other."""
+"""Registration: whether two frames show the same iris, and how to align them."""
 
 import itertools
 import math
@@ -17,7 +17,7 @@ from appliance.wire.geometry import Boundaries
 
 # Different irises correlate by about 0.2 at their best alignment, and by more where less is in view.
 _SAME_CORRELATION = 0.48
-_BLANK = 1e-4  # as a contrast: rounding errors must not be raised to a pattern
+_BLANK = 1e-4  # a contrast floor, so that normalising does not turn rounding errors into a pattern
 _FULL_OVERLAP, _LEAST_OVERLAP = 0.5, 0.25  # shares of the strip
 
 _SURELY_CLEAR = -2.0  # as the locator's logit that a place is hidden

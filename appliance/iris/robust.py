@@ -1,4 +1,4 @@
-"""Quantiles and weighted fits. On arrays this small, numpy's own spend most of their time on checks."""
+"""Quick quantiles and weighted fits. On such small arrays, numpy's versions spend most time on checks."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from appliance.core.arrays import Array
 
 
 def quantile(values: Array, share: float) -> float:
-    """One of the values, or 0 if there are none."""
+    """The quantile, without interpolation, or 0 if there are no values."""
     ordered = values.flatten()
     ordered.sort()
     return float(ordered.item(int(share * ordered.size))) if ordered.size else 0.0
@@ -25,5 +25,5 @@ def weighted_fit(design: Array, weights: Array, values: Array, ridge: Array) -> 
 
 
 def separately(design: Array, count: int) -> Array:
-    """The design of so many fits that share nothing, to be made in one call."""
+    """The design matrix for `count` independent fits, so that one call solves them all."""
     return np.kron(np.eye(count), design).astype(np.float32)

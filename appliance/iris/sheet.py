@@ -30,6 +30,6 @@ class Sheet:
 
 
 def scaled(outline: Terms, factor: float) -> Terms:
-    """About its own centre."""
+    """The outline, scaled about its own centre."""
     x, y, r, p, q = outline
     return x, y, factor * r, factor * p, factor * q

@@ -23,10 +23,10 @@ _LEAST_OF_MOVE = 0.025  # as a share of the whole move
 
 @dataclass(frozen=True)
 class Moves:
-    """Of the texture in some parts of an iris, with their standard errors.
+    """How far the texture moved in some parts of an iris, with the standard errors.
 
-    Each is the move of the pupil's edge that would carry that part so far, if the iris were a rubber sheet
-    held at the limbus. So in a living eye all of them are near the edge's own move.
+    Each size is the move of the pupil's edge that would carry that part so far, if the iris were a rubber
+    sheet held at the limbus. So in a living eye all of them are near the edge's own move.
     """
 
     sizes: Array
@@ -37,7 +37,7 @@ class Moves:
         return self.sizes + _CLEARLY * self.errors
 
     def __add__(self, then: "Moves") -> "Moves":
-        # Errors do not add up over stages, because the noise of the frame between two cancels.
+        # Errors do not add up over stages: the noise of the frame that two stages share cancels.
         return Moves(self.sizes + then.sizes, np.maximum(self.errors, then.errors))
 
 
@@ -61,7 +61,7 @@ class Stretch:
 def measure_stages(
     views: list[IrisView], measure: Callable[[IrisView, IrisView], Stretch | None]
 ) -> Stretch | None:
-    """Over three views or more, widest pupil first. None unless the iris stretched from each to the next."""
+    """The total stretch over three or more views, widest pupil first. None unless every stage stretched."""
     least = max(_LEAST_STAGE, _LEAST_OF_MOVE * (views[0].dilation - views[-1].dilation))
     stages = []
     for wide, narrow in itertools.pairwise(views):

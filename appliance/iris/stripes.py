@@ -9,8 +9,8 @@ from appliance.iris.robust import middle
 from appliance.wire.geometry import Ellipse
 
 _WIDEST = 25  # pixels: slower changes are the scene's
-_FAINTEST = 1.5  # grey levels: a print's bands, which may lie square to the sensor, are fainter
-_FEW_ROWS = 64  # enough to show that there are none
+_FAINTEST = 1.5  # grey levels: a print's bands, which may be aligned with the sensor, are fainter than this
+_FEW_ROWS = 64  # enough rows to show that an image has no stripes
 _DETAIL = (np.eye(_WIDEST)[_WIDEST // 2] - cv2.getGaussianKernel(_WIDEST, 4).T).astype(np.float32)
 
 
@@ -28,7 +28,7 @@ def stripes(image: Image) -> Array | None:
 
 
 def without_stripes(image: Image, iris: Ellipse) -> Image:
-    """Only the iris's surroundings are cleaned."""
+    """Removes the sensor's stripes from the image, but only around the iris."""
     near = surroundings(iris, 1.3)
     if (offsets := stripes(image[near])) is None:
         return image
@@ -38,13 +38,13 @@ def without_stripes(image: Image, iris: Ellipse) -> Image:
 
 
 def _offsets(image: Image) -> Array | None:
-    """Of the columns. Unlike lashes and lids, stripes are the same in both halves of the picture."""
+    """Each column's offset, or None. Unlike lashes and lids, stripes are the same in both image halves."""
     if min(image.shape) < _WIDEST or _strength(_means(image[:: len(image) // _FEW_ROWS + 1])) < _FAINTEST:
         return None
     upper, lower = map(_means, np.array_split(image, 2))
     if _strength(upper + lower) < 2.5 * _strength(upper - lower):
         return None
-    # Those means are quick, but edges sway them.
+    # Means are quick, but edges bias them, so the offsets come from medians.
     offsets: Array = np.median(_detail(image.astype(np.float32)), axis=0)
     return offsets if middle(np.abs(offsets)) >= _FAINTEST else None
 

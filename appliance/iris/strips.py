@@ -24,7 +24,7 @@ _LEAST_RADIUS = 45  # pixels: a larger iris is shrunk by a whole factor
 _REACH = 1.2  # in iris radii: far enough to see the limbus from both sides
 _BLACK = 16  # keeps sensor noise in the blacks from counting as contrast
 _SATURATED = float(np.log(246 + _BLACK))
-OUTSIDE = 6.0  # above any log grey: what lies outside the picture reads as more
+OUTSIDE = 6.0  # above any log grey; a place outside the picture reads as more than this
 _STEEPEST = 0.4  # as a contrast over two steps: no iris is steeper
 _DETAIL = (11, 1)  # columns and rows
 
@@ -80,9 +80,9 @@ def in_view(strip: Array, lids_known: bool = False) -> Array:
 
 
 def detail(strip: Array, mask: Array) -> Array:
-    """What changes from one angle to the next.
+    """The detail that changes from one angle to the next.
 
-    Nothing round is left: not the pupil's edge, the limbus, or the halo that defocus gives them.
+    Everything circular is removed: the pupil's edge, the limbus, and the halo that defocus gives them.
     """
     return (strip - local_mean(strip * mask, mask, _DETAIL)) * mask
 
@@ -104,5 +104,5 @@ def slopes(strip: Array, order: int = 1) -> tuple[Array, Array]:
 
 
 def quantile(values: Array, share: float = 0.5) -> float:
-    """From a fifth of the values, which is close enough and far quicker."""
+    """The quantile of a fifth of the values, which is close enough and far quicker."""
     return robust.quantile(values.ravel()[::5], share)

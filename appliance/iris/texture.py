@@ -1,4 +1,4 @@
-"""How much pattern an iris shows. A recogniser can match nothing to one that has none, or anything."""
+"""Measures how much pattern an iris shows. With none, a recogniser may match it to nobody or to anybody."""
 
 import math
 
@@ -19,7 +19,7 @@ _SHADING = separately(np.array([np.ones_like(_ANGLES), np.cos(_ANGLES), np.sin(_
 _RIDGE = 1e-3 * np.eye(len(_SHADING), dtype=np.float32)
 _MOST_CONTRAST = 0.3  # in log grey: more is a glint or a lash
 _NOISE_SHARE = 0.26  # of the finest differences: a little more than white noise leaves after smoothing
-_MOST_NOISE = 0.006  # beyond this, fine detail is as likely a lens's dots, which must be scored
+_MOST_NOISE = 0.006  # stronger fine detail may be a lens's dots, so the frame must still be scored
 
 
 def texture(patch: Image, pupil: Ellipse, usable: Array) -> float:

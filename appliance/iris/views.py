@@ -16,7 +16,7 @@ TYPICAL_RADIUS = 16
 OUTLINER_SIZE = 96
 OUTLINER_REACH = 1.6
 PUPIL, IRIS = slice(0, 5), slice(5, 10)  # the terms of each ellipse
-ERRORS = slice(10, 12)  # the logs of the errors that it expects in them
+ERRORS = slice(10, 12)  # the logs of the errors that the outliner expects in the two ellipses
 EYE = 12  # the logit that this is an eye
 OUTLINE_LENGTH = 13
 

@@ -29,7 +29,7 @@ _STEPS = 3
 _MASKING_STEPS = 2  # later steps move the strip too little to change what is in view
 _LEAST_PIXELS = 300
 _LEAST_CONTRAST = 0.15  # grey levels: fainter detail is what rounding and codecs leave on a blank disc
-_PIXELS_A_SAMPLE = 10  # smoothing makes about so many pixels of a strip share their noise
+_PIXELS_A_SAMPLE = 10  # after smoothing, about this many pixels of a strip share their noise
 _LIMBUS_ERROR = 0.001  # in iris radii
 
 # In iris radii. The outer ring must lie on the print that surrounds a hole, and still on iris that moves.
@@ -57,7 +57,7 @@ def fit_warp(wide: IrisView, narrow: IrisView, widest: float) -> "Fit | None":
 
 
 def _pose_terms(z: Array) -> Array:
-    """Any view of a flat picture, or of an iris through its cornea. Each term comes times 1 and times i."""
+    """The terms for any view of a flat picture, or of an iris through its cornea, each times 1 and i."""
     mirrored = z.conj()
     terms = np.array([np.ones_like(z), z, mirrored, z * z, z * mirrored, mirrored * mirrored])
     return np.stack([terms, 1j * terms], axis=1).reshape(-1, z.size)
@@ -94,7 +94,7 @@ class _Grid:
 
 
 class Fit:
-    """It starts from no stretch, so a fit that does not converge errs towards a picture."""
+    """The fit of the warp. It starts from no stretch, so a fit that does not converge suggests a print."""
 
     def __init__(self, grid: _Grid, other: IrisView, match: Match) -> None:
         self._grid, self._other = grid, other
@@ -187,7 +187,7 @@ class Fit:
         return self._found[_BEND]
 
     def mean_stretches(self) -> list[tuple[Array, Array]]:
-        """With their errors: of the whole iris, of three rings, and of each sector and the narrow ring."""
+        """Mean stretches and errors: of the whole iris, three rings, and each sector and the narrow ring."""
         inner, middle, narrow, outer, *sectors = self._grid.parts
         groups = [np.ones_like(inner)], [inner, middle + narrow, outer], [*sectors, narrow]
         return [self._mean_stretch(np.array(each)) for each in groups]
