@@ -17,7 +17,7 @@ from appliance.wire.geometry import Boundaries
 
 
 class Analyser:
-    """A model at work. It starts only if it gives its known answers, and the caller closes it."""
+    """Runs a model on frames. It starts only if the known-answer test passes. The caller closes it."""
 
     def __init__(self, model: Model, settings: RuntimeSettings = AUTO) -> None:
         self.model = model
@@ -55,11 +55,11 @@ class Analyser:
         *,
         quality_gate: bool = True,
     ) -> Analysis:
-        """It never raises. Without the `quality_gate` it scores whatever it can, as the papers do."""
+        """Analyses one eye, and never raises. Without `quality_gate` it scores all it can, as papers do."""
         return self._analyse(image, lambda: [self.inspector.locate(image, given, tracker)], quality_gate)[0]
 
     def analyse_each(self, image: Image, *, quality_gate: bool = True) -> list[Analysis]:
-        """The same for each eye in the picture, clearest first."""
+        """Like `analyse`, for each eye in the picture, clearest first."""
         return self._analyse(image, lambda: self.inspector.locate_each(image), quality_gate)
 
     def _analyse(

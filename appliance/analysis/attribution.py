@@ -1,4 +1,4 @@
-"""Which places in a picture, and which regions, moved its margin. Forward passes are all that it needs."""
+"""Finds which places and regions of a picture moved its margin. It needs only forward passes."""
 
 from collections.abc import Sequence
 
@@ -18,10 +18,11 @@ _STEPS = 8
 
 
 class Attribution:
-    """Integrated gradients in the space of features, on the way to this picture from the other class.
+    """Integrated gradients in feature space, along the path from the other class to this picture.
 
-    That starts at the model's known cases: the live eye for an attack, and the attacks' mean for a live eye.
-    The slope at the picture alone would mislead: far out, where a plain attack lies, the margin is flat.
+    The path starts at the model's known cases: at the live eye for an attack, and at the attacks' mean for a
+    live eye. The gradient at the picture alone would mislead, because the margin is flat around an obvious
+    attack.
     """
 
     def __init__(self, analyser: Analyser, image: Image, boundaries: Boundaries) -> None:
@@ -34,7 +35,7 @@ class Attribution:
         self._start = {name: np.mean([each[name] for each in starts], axis=0) for name in self.features}
 
     def shares(self) -> dict[str, float]:
-        """Each region's or scale's part of the way. Positive is towards an attack; their sizes sum to 1."""
+        """Each region's or scale's share of the margin's change. Positive means attack; sizes sum to 1."""
         whole = {name: (each - self._start[name]) / _STEPS for name, each in self.features.items()}
         pushes = self._pushes([{name: each * (name == own) for name, each in whole.items()} for own in whole])
         return dict(zip(whole, (pushes / (np.abs(pushes).sum() or 1)).tolist(), strict=True))

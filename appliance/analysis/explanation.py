@@ -20,7 +20,7 @@ from appliance.wire.mask import Mask
 
 
 class Explanation(Grounds):
-    """A verdict's grounds, which can draw themselves."""
+    """The grounds for a verdict, which `png` draws as a picture."""
 
     def png(self) -> bytes:
         return draw(self)
@@ -29,7 +29,7 @@ class Explanation(Grounds):
 
 
 def explain(analyser: Analyser, image: Image, decision: Decision) -> Explanation:
-    """The `decision` is the analyser's own, for this image."""
+    """Explains a `decision`, which must come from this analyser and this image."""
     model, boundaries = analyser.model, decision.boundaries
     checks = _quality_checks(model.quality_limits, decision.quality) if decision.quality else []
     stopped_by = str(decision.reason) if decision.reason else None
@@ -64,7 +64,7 @@ def _quality_checks(limits: QualityLimits, quality: Quality) -> list[Check]:
 
 
 def _classifier_checks(classifier: Classifier, features: Features) -> list[Check]:
-    """Each member where any one can stop an eye, and else their joint answer."""
+    """A check for each member if any one member can stop an eye. Otherwise one check for all together."""
     spec = classifier.spec
     if isinstance(spec.combiner, VoteSpec):
         share = float(classifier.scores(features)[0])

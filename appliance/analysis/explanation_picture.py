@@ -68,7 +68,7 @@ def _why(grounds: Grounds) -> str:
 
 
 def _eye(page: _Page, grounds: Grounds, top: int) -> None:
-    """Twice: with its boundaries and mask, and with the heat."""
+    """Draws the eye twice: with its boundaries and mask, and with the heat map."""
     boundaries, (height, width) = grounds.decision.boundaries, grounds.image.shape
     x, y, half = (width - 1) / 2, (height - 1) / 2, max(width, height) / 2
     if boundaries and grounds.regions:  # BSIF looks at the whole picture
@@ -128,7 +128,7 @@ def _checks(page: _Page, grounds: Grounds, left: int, top: int) -> None:
 
 
 def _regions(page: _Page, grounds: Grounds, top: int) -> None:
-    """Each one's planes: one above another where they are wide, and else side by side."""
+    """Draws each region's planes: one above another if they are wide, and otherwise side by side."""
     width = (_SIZE[0] - 4 * _GAP) // 3
     for place, (name, planes) in enumerate(grounds.regions.items()):
         left = _GAP + place * (width + _GAP)

@@ -11,7 +11,7 @@ from appliance.wire.mask import Mask
 
 @dataclass
 class Analysis:
-    """As far as the frame got."""
+    """The results for one frame. A field stays None if the analysis stopped before its stage."""
 
     boundaries: Boundaries | None = None
     cover: Cover | None = None  # lids and glare, from a locator that sees them

@@ -13,13 +13,13 @@ class Check(NamedTuple):
     name: str
     value: float
     limit: float
-    is_least: bool  # else the limit is the most
+    is_least: bool  # True if the limit is a minimum, and False if it is a maximum
     passed: bool
 
 
 @dataclass(frozen=True)
 class Grounds:
-    """What the picture did not get as far as is empty, or None."""
+    """The grounds for one verdict. A field is empty or None if the analysis stopped before its stage."""
 
     decision: Decision
     stopped_by: str | None  # the reason for `undecided`, or the classifier's test that called it an attack

@@ -26,21 +26,21 @@ class Inspector:
     def locate(
         self, image: Image, given: Boundaries | None = None, tracker: Tracker | None = None
     ) -> Analysis:
-        """One eye: the one that is given, or else followed, or else clearest."""
+        """Locates one eye: the given one, or else the one that the tracker follows, or else the clearest."""
         if given and not given.fit(image.shape[1], image.shape[0]):
             return Analysis(reason=Reason.BAD_BOUNDARIES)
         search = Analysis()
         if given:
             with search.timing("quality"):
                 sighting = self.locator.look(image, given)
-            # Inside too large a circle, a lens is too small a part of the regions to be noticed.
+            # Doubtful boundaries are refused: in too large a circle, a lens is too small to be noticed.
             return _sighted(sighting, search, Reason.BAD_BOUNDARIES)
         with search.timing("locate"):
             found = tracker.follow(image) if tracker else next(iter(self.locator.find(image)), None)
         return _sighted(found, search)
 
     def locate_each(self, image: Image) -> list[Analysis]:
-        """One for each eye, clearest first, or one that says that there is none."""
+        """An analysis for each eye, clearest first, or a single one that says that there is no eye."""
         search = Analysis()
         with search.timing("locate"):
             found = self.locator.find(image)
@@ -57,7 +57,7 @@ class Inspector:
             analysis.reason = self.limits.refusal(analysis.quality) or analysis.reason
 
     def quality(self, image: Image, boundaries: Boundaries) -> tuple[Quality, Reason | None]:
-        """Inside boundaries that are known to be right. Also gives the limit that it breaks."""
+        """The quality inside boundaries that are known to be right, and the first limit that it breaks."""
         measured = quality.measure(image, boundaries, self.locator.look(image, boundaries).cover)
         return measured, self.limits.refusal(measured)
 

@@ -1,4 +1,4 @@
-"""A model proves itself on simulated eyes whose margins and outlines it stores."""
+"""The known-answer test: a model must reproduce its stored margins and outlines for simulated eyes."""
 
 from contextlib import closing
 from dataclasses import replace
@@ -34,7 +34,7 @@ def known_outline_fault(model: Model, locator: Locator) -> str | None:
 
 
 def with_known_answers(model: Model) -> Model:
-    """For a model that has just been fitted. Saving gives it an id."""
+    """Records the known answers of a model that has just been fitted. It gets its id when it is saved."""
     with closing(open_extractor(model, CPU)[0]) as extractor:
         margins, outlines = _margins(model, extractor), _outlines(model, open_locator(model.locator))
     return replace(model, id="unsaved", known_margins=margins, known_outlines=outlines, folder=None)

@@ -25,8 +25,8 @@ _MOST_GUESSES = 3  # in the whole picture, and again in its tiles: this bounds t
 _OTHER_SIZES = (0.75, 1.35)
 _THOROUGH_EVERY = 15  # frames, so that a tracker cannot stay at the wrong size
 # In iris radii
-_UNSURE = 0.11  # an expected error that is worth trying other sizes for
-_CENTRED = 0.1  # a view that is further from the iris is cut again
+_UNSURE = 0.11  # above this expected error, other sizes are tried
+_CENTRED = 0.1  # a view that is further than this from the iris is cut again
 _SAME_PUPIL, _SAME_IRIS = 0.12, 0.18  # how far given boundaries may lie from ours
 
 
@@ -37,7 +37,7 @@ class _Look(Struct, frozen=True):
     view: Array  # the outliner's input
     pupil: Ellipse
     iris: Ellipse
-    error: float  # that it expects, in iris radii
+    error: float  # the error that the outliner expects, in iris radii
     logit: float  # that this is an eye
     cover: Cover
 
@@ -69,7 +69,7 @@ class LearnedLocator:
         return LearnedTracker(self)
 
     def answers(self, image: Image, iris: Circle) -> list[float]:
-        """Both networks' own numbers, so that no threshold can turn rounding into a wrong answer."""
+        """Both networks' outputs before any threshold, which could turn rounding into a wrong answer."""
         window = whole(*image.shape)
         centre = window.to_patch(Ellipse.of(iris))
         cells = _run(self._finder, views.view(window, image))["cells"]
@@ -125,7 +125,7 @@ class LearnedLocator:
         )
 
     def _closer(self, image: Image, guess: Proposal) -> Proposal | None:
-        """From a few pixels the finder cannot be sure of an eye, so it looks again."""
+        """Runs the finder again on a close-up, because it cannot be sure of an eye of only a few pixels."""
         again = [
             each for each in self._propose(image, close_up(guess.iris)) if _overlaps(each.iris, [guess.iris])
         ]
@@ -138,7 +138,7 @@ class LearnedLocator:
         )
 
     def _look(self, image: Image, around: Circle, earlier: _Look | None = None) -> _Look:
-        """An `earlier` frame's look is kept while the view hardly changes. That spares the network."""
+        """Runs the outliner. To save time, it reuses the `earlier` look if the view has hardly changed."""
         window = _view_of(around)
         view = views.view(window, image)
         if earlier and earlier.around == around and views.are_alike(view, earlier.view):
@@ -175,7 +175,7 @@ class LearnedTracker:
         if not found:
             self._lost = True
             return None
-        # After a blink, the same one of two eyes.
+        # If two eyes are in view after a blink, keep to the one that was followed.
         last = self._around or found[0].boundaries.iris
         sighting = min(found, key=lambda each: (each.doubtful, each.boundaries.iris.distance(last)))
         self._around, self._lost = sighting.boundaries.ellipses[1].circle, False

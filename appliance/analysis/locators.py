@@ -23,7 +23,7 @@ class Locator(Protocol):
         """The open eyes, clearest first."""
 
     def look(self, image: Image, boundaries: Boundaries) -> Sighting:
-        """At boundaries that someone else found. They are doubtful unless they lie on an eye."""
+        """Checks boundaries that came from elsewhere. They are doubtful unless they lie on an eye."""
 
     def tracker(self) -> Tracker: ...
 
@@ -34,13 +34,13 @@ class Locator(Protocol):
 
 
 class EdgeLocator:
-    """The paper's: sub-block template matching, then circular edge detection. It finds one eye."""
+    """The paper's locator: sub-block template matching, then circular edge detection. It finds one eye."""
 
     def find(self, image: Image) -> list[Sighting]:
         return [Sighting(found)] if (found := locate.locate(image)) else []
 
     def look(self, image: Image, boundaries: Boundaries) -> Sighting:
-        circles = Boundaries(boundaries.pupil, boundaries.iris)  # all that it can confirm
+        circles = Boundaries(boundaries.pupil, boundaries.iris)  # this locator cannot confirm ellipses
         return Sighting(circles, doubtful=not locate.shows_eye(image, circles))
 
     def tracker(self) -> Tracker:
@@ -59,12 +59,12 @@ class _EdgeTracker(locate.Tracker):
 
 
 def open_locator(model: LocatorModel, settings: RuntimeSettings = CPU, how_to_build: str = "") -> Locator:
-    """The caller closes one that may be on a GPU."""
+    """Opens the model's locator. The caller must close it if it may be on a GPU."""
     match model.spec:
         case EdgeLocatorSpec():
             return EdgeLocator()
         case LearnedLocatorSpec() as spec:
-            # Their files are too large for `is_small`, but they run as briefly.
+            # One thread is enough: these networks run as briefly as those that pass `is_small`.
             settings = RuntimeSettings(settings.backend, model.precision(settings.precision), threads=1)
             with ExitStack() as stack:
                 finder, outliner = (

@@ -10,7 +10,7 @@ from appliance.wire.frame import Frame
 from appliance.wire.geometry import Boundaries
 
 _LARGE = 1280  # pixels a side
-_SEARCH_EVERY = 0.5  # seconds: several times within the empty view that ends an attack
+_SEARCH_EVERY = 0.5  # seconds: several searches fit into the time of empty view that ends an attack
 
 
 class StreamAnalyser:
@@ -39,6 +39,6 @@ class StreamAnalyser:
         return analysis
 
     def _throttles_search(self, frame: Frame) -> bool:
-        """A large frame is slow to search, and one that cannot be accepted must not hold up other sources."""
+        """True for large frames that the model cannot accept: searching them would delay other sources."""
         is_large = max(frame.width, frame.height) > _LARGE
         return is_large and self._analyser.model.unfitted_for(frame) is Reason.CAMERA_CHANGED

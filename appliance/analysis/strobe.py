@@ -20,7 +20,7 @@ class Strobe:
         self._run, self._lit_at, self._grey = run, time, grey
 
     def is_off(self, grey: float, time: float, longest: float, run: str = "") -> bool:
-        """Darkness that lasts beyond the `longest` seconds is a view like any other."""
+        """Whether this frame is unlit. Darkness for over `longest` seconds counts as an ordinary view."""
         recent = run == self._run and 0 <= time - self._lit_at <= longest
         return recent and grey < _UNLIT * self._grey
 
