@@ -76,7 +76,7 @@ class Classifier:
         return [Member(spec, dict(self.arrays)) for spec in self.spec.members]
 
     def margins(self, features: Features) -> Array:
-        """Higher means more like an attack. A vote's is its members' mean, for the known answers."""
+        """Higher means more like an attack. A vote gives its members' mean, for the known-answer test."""
         margins, combiner = [member.margins(features) for member in self.members], self.spec.combiner
         if isinstance(combiner, SvmSpec):
             by_name = {

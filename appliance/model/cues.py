@@ -8,7 +8,7 @@ from appliance.model.spec import Spec
 class RepeatsSpec(Spec, frozen=True, kw_only=True, tag="repeats"):
     """A frame that repeats a recent one is not scored."""
 
-    frames: int = 32  # how many are remembered: a stuck driver goes round its few buffers
+    frames: int = 32  # how many frames are remembered: a stuck driver cycles through its few buffers
     least_change: float = 0.25  # mean grey levels: below any sensor's noise, above what re-encoding adds
 
 

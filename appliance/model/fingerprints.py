@@ -12,7 +12,8 @@ from appliance.core.files import composed
 @dataclass(frozen=True)
 class Fingerprints:
     images: frozenset[int] = frozenset()
-    subjects: frozenset[int] = frozenset()  # with that of the empty name, if some pictures named nobody
+    # Includes the checksum of the empty name if some pictures had no subject.
+    subjects: frozenset[int] = frozenset()
 
     @property
     def names_everyone(self) -> bool:
@@ -22,13 +23,13 @@ class Fingerprints:
         return Fingerprints(self.images - other.images, self.subjects - other.subjects)
 
     def has_subject(self, name: str) -> bool:
-        """Formats 1 and 2 hold a name's checksum as its accents happened to be spelled."""
+        """Tries each Unicode form of the name, because formats 1 and 2 stored it without normalising."""
         spellings = (name, composed(name), unicodedata.normalize("NFD", name))
         return any(_name_digest(spelling) in self.subjects for spelling in spellings)
 
 
 def image_digest(image: Image) -> int:
-    """Of the pixels, so it survives a new name or another lossless format."""
+    """A checksum of the pixels, so it stays the same under a new name or another lossless format."""
     return digest_of(image.tobytes())
 
 
@@ -37,7 +38,7 @@ def subject_digest(name: str) -> int:
 
 
 def _name_digest(name: str) -> int:
-    """A spreadsheet turns 007 into 7, and Ann is ann."""
+    """Ignores case and leading zeros, because Ann is ann, and a spreadsheet turns 007 into 7."""
     return digest_of(re.sub(r"^0+(?=\d)", "", name.casefold()).encode())
 
 

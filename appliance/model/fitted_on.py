@@ -17,7 +17,8 @@ class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cameras: tuple[str, ...] = ()  # empty where the data did not say
     method: str = "commission"  # or the one that `train` was given
     typical: tuple[Typical, ...] = ()  # of each person, to compare later visitors with
-    flaws: tuple[str, ...] = ()  # why it is not fit to use, naming nobody. Being thin by request is none.
+    # Why the model is not fit to use, without people's names. Being thin by request is not a flaw..
+    flaws: tuple[str, ...] = ()
 
     @property
     def equipment(self) -> str:
@@ -34,6 +35,9 @@ class FittedOn(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.cameras == (SIMULATOR,)
 
     def covers(self, size: tuple[int, int], camera: str | None) -> bool:
-        """A source that gives no name may be the real camera, but is never the simulator."""
+        """Whether the model was fitted on this frame size and camera.
+
+        A source that gives no camera name may be the real camera, but is never taken for the simulator.
+        """
         unknown = not (self.simulated or (camera and self.cameras))
         return size in self.frame_sizes and (unknown or camera in self.cameras)

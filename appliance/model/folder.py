@@ -49,7 +49,7 @@ def load_model(folder: Path = STARTER) -> Model:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Without the weights, which may be large."""
+    """Reads only the manifest, and not the weights, which may be large."""
     with _reading(folder):
         return _read_manifest(folder / _MANIFEST)[1]
 
@@ -134,7 +134,7 @@ def _read_manifest(path: Path) -> tuple[str, Manifest]:
 
 
 def _identify(manifest: dict[str, Any]) -> str:
-    """A model's id is its manifest's checksum. That covers the other files', but not the JSON's layout."""
+    """A model's id: a checksum of its manifest, which holds the other files' checksums. Layout is ignored."""
     return _digest(msgspec.json.encode(manifest, order="sorted"))[:8]
 
 

@@ -17,7 +17,8 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     longest_gap: float = 0.5  # seconds between two usable frames of an unbroken view
     fastest: float = 0.8  # iris radii a second: a strong reflex reaches about 0.5
     most_surge: float = 3.0  # the speed between two frames, over the mean speed of the move
-    stages: Annotated[int, Meta(ge=2)] = 5  # of a move: so many prints cannot show them all
+    # A move is cut into this many stages, so that a few swapped prints cannot imitate it.
+    stages: Annotated[int, Meta(ge=2)] = 5
 
     # For each ring, from the pupil outwards. Real outer rings give from 0.4, and a print gives 0.
     least_shares: tuple[float, float, float] = (0.35, 0.25, 0.25)
@@ -25,7 +26,7 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     # A part that is measured precisely must not be clearly below these.
     least_middle_share: float = 0.5  # a sparse lens gives less, and a real middle ring from 0.65
     least_sector_share: float = 0.35
-    # These three are over the edge's move.
+    # These limits are shares of the move of the pupil's edge.
     most_squeeze: float = 0.35  # a stretch along one axis alone gives about 0.6
     most_zoom: float = 0.5  # the limbus's move in the image, in the same direction
     most_bend: float = 0.3  # the warp that is neither flat nor a stretch

@@ -17,7 +17,7 @@ Kernel = Literal["linear", "rbf", "poly"]  # the polynomial is (gamma x.y + 1) c
 
 
 class EdgeLocatorSpec(Spec, frozen=True, kw_only=True, tag="edges"):
-    """The paper's: sub-block template matching, then circular edge detection."""
+    """The paper's locator: sub-block template matching, then circular edge detection."""
 
     networks: ClassVar[tuple[str, ...]] = ()
 
@@ -90,7 +90,7 @@ class MeanSpec(Spec, frozen=True, kw_only=True, tag="mean"):
 
 
 class VoteSpec(Spec, frozen=True, kw_only=True, tag="vote"):
-    """The score is the share of members that say attack, so a tie is one."""
+    """The score is the share of members that say attack, so a tie counts as an attack."""
 
 
 LocatorSpec = EdgeLocatorSpec | LearnedLocatorSpec
@@ -110,14 +110,16 @@ class PresentationRule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     needs_life: bool = True  # off only for a site that cannot give video
     trust_needed: int = 6  # bona fide frames
-    trust_seconds: float = 0.15  # of video as well, so that a fast camera does not make trust cheaper
-    frames_needed: int = 9  # scored, and so all different: a stuck driver goes round up to eight buffers
+    # Trust also needs this much video, so that a fast camera does not earn it sooner.
+    trust_seconds: float = 0.15
+    # Scored frames, which all differ: a stuck driver cycles through up to eight buffers.
+    frames_needed: int = 9
     trust_lost: int = 2  # for each attack frame
     suspicion_needed: float = 3.0  # attack frames
     suspicion_forgiven: float = 0.25  # for each bona fide frame, so that stray errors never add up
     camera_gap: float = 0.3  # the most seconds between two scored frames of the same eye
     request_gap: float = 0.5
-    empty_view: float = 2.0  # the seconds that end a presentation
+    empty_view: float = 2.0  # seconds of empty view that end a presentation
 
     def longest_gap(self, requested: bool) -> float:
         return self.request_gap if requested else self.camera_gap

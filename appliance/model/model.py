@@ -82,7 +82,7 @@ class Model:
         return any(isinstance(cue, LightChallengeSpec) for cue in self.cues)
 
     def unfitted_for(self, frame: Frame) -> Reason | None:
-        """Why it may pass no eye in this frame."""
+        """Why the model cannot pass any eye in this frame, or None if it can."""
         if self.fitted_on is None:
             return Reason.NOT_COMMISSIONED
         if frame.live and not self.fitted_on.covers((frame.width, frame.height), frame.camera):

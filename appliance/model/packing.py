@@ -23,7 +23,7 @@ def read_parts(folder: Path, names: Iterable[str]) -> dict[str, bytes]:
 
 
 def _unpacked_size(path: Path) -> int:
-    """zipfile gives no more than this, whatever the data asks for."""
+    """The unpacked size that the archive declares. zipfile never unpacks more, whatever the data holds."""
     try:
         with zipfile.ZipFile(path) as archive:
             return max(sum(each.file_size for each in archive.infolist()), path.stat().st_size)

@@ -5,11 +5,11 @@ from msgspec.structs import replace
 
 from appliance.wire.decision import Quality, Reason
 
-_BRIGHT_PUPIL = -0.1  # a pupil contrast
+_BRIGHT_PUPIL = -0.1  # a pupil contrast below this means that the pupil is brighter than the iris
 
 
 class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Where we refuse to decide. These are looser than the limits for enrolment."""
+    """A frame outside these limits gets no verdict. They are looser than the limits for enrolment."""
 
     min_iris_radius: float = 45
     min_in_frame: float = 0.8
@@ -18,10 +18,10 @@ class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     min_pupil_contrast: float = 0.03
     min_usable_area: float = 0.45
     min_sharpness: float = 0.42
-    # Of sharpness times pupil contrast. Blur weakens fine detail, and so does a veil: haze, pale ink, or a
-    # shut lid that a temporal filter has kept. Under both, a live eye and a print look alike.
+    # The least sharpness times pupil contrast. Blur weakens fine detail, and so do haze, pale ink, or a
+    # shut lid that a temporal filter has kept. With blur and low contrast, an eye and a print look alike.
     min_edge_step: float = 0.0
-    # Models of format 3 stored that rule as one more sharpness, for pupils with less contrast than this.
+    # Format 3 stores that rule as a second limit on sharpness, for pupil contrasts below `pale_below`.
     min_sharpness_if_pale: float = 0.0
     pale_below: float = 0.2
     min_texture: float = 0.003
@@ -29,7 +29,7 @@ class QualityLimits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     max_off_axis: float = 45
 
     def for_eye(self, quality: Quality) -> "QualityLimits":
-        """With the limit on sharpness that its pupil calls for."""
+        """These limits, with `min_sharpness` raised as far as this eye's pupil contrast requires."""
         contrast = quality.pupil_contrast
         for_step = round(self.min_edge_step / max(contrast, self.min_edge_step, 1e-3), 3)
         if_pale = self.min_sharpness_if_pale if contrast < self.pale_below else 0.0

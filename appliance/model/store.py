@@ -32,7 +32,7 @@ class Store:
         return cls(path)
 
     def linked(self, link: Link) -> Path | None:
-        """A link that leads nowhere still counts: that is an error, and no reason to use another model."""
+        """The link's target, even if it is missing: a broken link must fail, not select another model."""
         path = self._draft(link) if link == "previous" and self._half_moved else self.path / link
         return path.resolve() if os.path.lexists(path) else None
 
@@ -41,7 +41,7 @@ class Store:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """It first finishes or undoes what a killed command left."""
+        """Holds the store's lock. It first finishes or undoes any change that a killed command left."""
         with writing(self.path):
             self.path.mkdir(0o700, parents=True, exist_ok=True)
             handle = os.open(self.path, os.O_RDONLY)
@@ -55,7 +55,7 @@ class Store:
             os.close(handle)
 
     def add(self, model: Model) -> Path:
-        """A copy that the service can read, whoever made it."""
+        """Stores a copy of the model that the service can read, whichever user made the original."""
         place = (self.path / "models" / model.id).resolve()
         with suppress(IrispadError):
             if load_model(place).id == model.id:
@@ -105,9 +105,10 @@ class Store:
 
     @contextmanager
     def moving(self, current: Path, previous: Path | None) -> Iterator[None]:
-        """Drafts both links, and moves them if the block succeeds.
+        """Prepares both links as drafts, and puts them in place if the block succeeds.
 
-        One rename, that of `current`, decides for both: after it, the draft of `previous` is `previous`.
+        Renaming `current` commits both links: from then on, `linked` reads the draft of `previous` as
+        `previous`.
         """
         folders: dict[Link, Path | None] = {"current": current, "previous": previous}
         try:
@@ -124,7 +125,7 @@ class Store:
             with writing(self.path):
                 self._draft("current").replace(self.path / "current")
         finally:
-            with suppress(OSError):  # the drafts are read rightly as they are
+            with suppress(OSError):  # `linked` gives the right answer even if the drafts remain
                 self._settle()
             sync(self.path)
 
