@@ -44,7 +44,7 @@ _REQUESTS: dict[str | None, type[Request]] = {
 
 
 class Answers:
-    """`announce` hears of each frame that was checked, before the asker does."""
+    """Replies to requests. `announce` is called for each checked frame, before the reply is sent."""
 
     def __init__(
         self,

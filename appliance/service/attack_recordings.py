@@ -47,7 +47,7 @@ class _Reel:
     recent: deque[Judged] = field(default_factory=deque)
     kept: list[Judged] = field(default_factory=list)
     suspicion: float = 0.0  # from this source's frames, including those dropped from `recent`
-    shortfall: str | None = None  # the limit that left too few frames to show its attack
+    shortfall: str | None = None  # the setting whose limit left too few frames to show the attack
 
 
 class AttackRecordings:

@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 _FRAMES_QUEUED = 8
 _REOPEN_EVERY = 0.5  # seconds
-# Seconds of pictures after which a camera counts as healed. Noticing a frozen one takes less.
+# A camera counts as recovered after this many seconds of pictures. A frozen one is noticed sooner.
 _HEALED_AFTER = 1.5
 
 

@@ -10,14 +10,14 @@ from zmq.utils.monitor import recv_monitor_message
 from appliance.service.pairings import Stage
 from appliance.wire.sockets import Socket
 
-MAX_UNKNOWN = 128  # connections on which no stage has spoken yet
+MAX_UNKNOWN = 128  # connections on which no stage has sent a message yet
 EVENTS = zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED
 
 _EVENTS_AT_ONCE = 256  # so that a flood cannot keep the worker from judging
 
 
 class Connections:
-    """Each is known by its file descriptor. `monitor` receives the `EVENTS` of the socket on the `port`."""
+    """Tracks connections by file descriptor. `monitor` receives the `EVENTS` of the socket on `port`."""
 
     def __init__(self, port: int, monitor: Socket) -> None:
         self._port, self._monitor = port, monitor
@@ -25,7 +25,7 @@ class Connections:
         self._stage_on: dict[int, Stage] = {}
 
     def update(self) -> None:
-        """The oldest unknown connection makes room for a new one, so that a stage can still get in."""
+        """Reads the socket's events, and closes the oldest unknown connections so that a stage can get in."""
         for _ in range(_EVENTS_AT_ONCE):
             if not self._monitor.poll(0):
                 break

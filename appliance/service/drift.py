@@ -21,7 +21,8 @@ _REPLAY_KEPT = 600.0  # seconds after its last presentation
 _STANDARD_ERRORS = 4.0
 # Five people give a poor estimate of the spread, so the simulator's is pooled in with this weight.
 _PRIOR_PEOPLE = 20
-_SCORE_RISE = 0.6  # of the way from the site's scores to the threshold
+# Scores are reported when they rise by this share of the way from the usual to the threshold.
+_SCORE_RISE = 0.6
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from appliance.wire.frame import Frame
 
 IDLE = 10.0  # seconds after which a source gives its place up to a new one
 DROP_CAUSES = ("superseded", "out_of_order", "too_many_sources", "name_in_use", "malformed")
-_HELD = 1.0  # seconds for which a run keeps its name
+_HELD = 1.0  # seconds after a run's last frame in which a rival run cannot take its source's name
 
 
 class Roster:
-    """At most `MAX_SOURCES` names. `forget` hears of each one that loses its place."""
+    """Admits at most `MAX_SOURCES` names. `forget` is called with each name that loses its place."""
 
     def __init__(self, forget: Callable[[str], None]) -> None:
         self._forget = forget
@@ -40,9 +40,11 @@ class _Latest:
     displaced: str | None  # the run before
 
     def shuts_out(self, frame: Frame, now: float) -> bool:
-        """Two captures of one name would restart each other's presentation with every frame.
+        """Whether to refuse a frame from another run under the same source name.
 
-        A new run takes over, as after a restart, unless it is a replay in a camera's place.
+        Two captures with one name would restart each other's presentation with every frame. So a new run
+        takes over, as after a restart, but the run that it displaced is refused. So is a replay that uses a
+        running camera's name.
         """
         rival = frame.run == self.displaced or (self.live and not frame.live)
         return rival and now - self.arrived_at < _HELD
@@ -72,7 +74,7 @@ class Inbox:
             self.lost += frame.sequence - latest.sequence - 1
             displaced = latest.displaced
         elif latest:
-            if frame.sent_at < latest.sent_at - _HELD:  # an old run's frame, sent again, takes nothing over
+            if frame.sent_at < latest.sent_at - _HELD:  # a resent frame of an old run must not take over
                 return self.refuse("out_of_order")
             if latest.shuts_out(frame, now):
                 return self.refuse("name_in_use")

@@ -50,7 +50,7 @@ def check_lamp(settings: LightSettings) -> str:
 
 
 def open_lamp(settings: LightSettings) -> AbstractContextManager[Switch]:
-    """The lamp is off at the start, and at the end however that comes."""
+    """Opens the lamp. It is off at the start, and off at the end even if the process is killed."""
     check_lamp(settings)
     if settings.led:
         return _led(_LEDS / settings.led, settings.brightness)

@@ -26,7 +26,7 @@ _AS_ASKED = Pulses(length=LONGEST_PULSE, period=0.0)
 
 
 class SafeLight:
-    """Holds the door's limits on the host's clock too, since frames may come faster than they were taken."""
+    """Applies the light's limits on the host's clock too, as frames may come faster than they were taken."""
 
     def __init__(self) -> None:
         self._light, self._asked_until, self._has_pulsed = Light(Random()), -math.inf, False
@@ -44,7 +44,7 @@ class SafeLight:
 
 
 class LightFollower:
-    """It runs on a thread for as long as its block lasts. Calling it says whether the light is on.
+    """Follows the light on a thread, inside a `with` block. Calling it returns whether the light is on.
 
     `group` is the name of the capture: a source's, or that of a camera's views. Set `live` for a camera, so
     that a replay of the same name does not switch its lamp.
@@ -74,7 +74,7 @@ class LightFollower:
             while not stop.asked:
                 self._set(light.step(time.monotonic()))
                 if message := decisions.receive(_LOOK_EVERY):
-                    with suppress(IrispadError):  # a worker of another version is as good as none
+                    with suppress(IrispadError):  # messages from a worker of another version are ignored
                         decision = decode(message[1], Decision)
                         if (decision.door, decision.live) == (self.group, self.live):
                             light.hear(decision)

@@ -69,7 +69,8 @@ class Network:
 @contextmanager
 def listening_on(address: Address, pairings: Pairings) -> Iterator[Network]:
     try:
-        sockets.socket(sockets.AF_NETLINK, sockets.SOCK_RAW).close()  # without this right, ZeroMQ would abort
+        # ZeroMQ aborts if it may not open netlink.
+        sockets.socket(sockets.AF_NETLINK, sockets.SOCK_RAW).close()
     except OSError as error:
         raise IrispadError(
             "the worker may not use the network",

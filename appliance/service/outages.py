@@ -1,8 +1,8 @@
 """Keeps a failure of the network from ending an attack.
 
-The door takes a gap in a source's requests for an empty view. It cannot know at the time whether a remote
+The door counts a gap in a source's requests as an empty view. During the gap, it cannot know whether a remote
 stage chose not to ask, or could not. The stage's next request says which. If it could not, its attacks are
-put back as after a restart.
+restored, as after a restart.
 """
 
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from appliance.decision.locks import Lock
 from appliance.decision.saved import SavedDoor, SavedSuspect
 from appliance.service.pairings import Stage
 
-_LONGEST_ROUND_TRIP = 0.5  # seconds; any more time that the stage did not pause for was an outage
+_LONGEST_ROUND_TRIP = 0.5  # seconds; a longer gap, beyond the stage's own pause, is an outage
 
 
 class Outages:

@@ -42,7 +42,7 @@ class Stage(NamedTuple):
 
     @property
     def prefix(self) -> str:
-        """Of the sources and groups in its requests, which keeps them apart from any other stage's."""
+        """The prefix for this stage's source and group names, which keeps them apart from other stages'."""
         return f"{self.name}/"
 
     def __str__(self) -> str:
@@ -83,7 +83,7 @@ class Pairings:
             sync(self.folder)  # a power cut must not bring it back
 
     def worker_keys(self) -> tuple[bytes, bytes]:
-        """Public and secret. The first to ask makes them, be it the worker or `irispad pair`."""
+        """The public and the secret key. The worker or `irispad pair` creates them, whichever asks first."""
         path = self.folder / "worker.key"
         with self._locked():
             if not os.path.lexists(path):

@@ -28,7 +28,7 @@ class ChildFailedError(IrispadError):
 
 @contextmanager
 def listening(run_dir: RunDir) -> Iterator[Iterator[Decision | Event | Status | None]]:
-    """Yields the worker's messages that have no pixels. While it is silent, None five times a second."""
+    """Gives an iterator over the worker's messages without pixels. It yields None after 0.2 s of silence."""
 
     def messages() -> Iterator[Decision | Event | Status | None]:
         while True:

@@ -13,7 +13,7 @@ from appliance.wire.sockets import Endpoint, RunDir, Socket, capacity_for, new_s
 _FRAMES_QUEUED = 8
 _RESULTS_QUEUED = 32
 _REQUESTS_QUEUED = 2
-_FAREWELL_MS = 200  # for the last `undecided` to get out
+_FAREWELL_MS = 200  # time at exit for the last `undecided` to be sent
 
 
 @dataclass(frozen=True)

@@ -104,13 +104,16 @@ class Reporter:
         log.info("stopped", decided=status.decided, dropped=status.dropped, lost=status.lost)
 
     def complain(self, event: str, **details: object) -> None:
-        """Now and then, so that a bad sender cannot fill the log. The status counts every one."""
+        """Logs a warning at most every few seconds, so that a bad sender cannot fill the log.
+
+        The status still counts every case.
+        """
         if time.monotonic() >= self._complained.get(event, 0):
             self._complained[event] = time.monotonic() + _COMPLAIN_EVERY
             log.warning(event, **details)
 
     def _heartbeat(self, status: Status) -> None:
-        """It comes early when a camera fails or comes back."""
+        """Logs `running` at regular times, and at once when a camera fails or comes back."""
         down = {each.source: str(each.fault) for each in status.sources if each.live and each.fault}
         if down != self._cameras_down or status.sent_at - self._heartbeat_at >= HEARTBEAT_EVERY:
             self._cameras_down, self._heartbeat_at = down, status.sent_at

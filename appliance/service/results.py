@@ -20,7 +20,7 @@ class Results:
         self._send(topic, encode(message))
 
     def publish_judged(self, judged: Judged, asked: bool) -> None:
-        """An eye that was `asked` about is the asker's to act on, so it has topics of its own."""
+        """Publishes a judged frame. One that was `asked` about has its own topics: only the asker may act."""
         self._hear_subscriptions()
         decision = judged.decision
         topics = [REQUEST_JUDGED] if asked else [ACCEPTED, JUDGED] if decision.accepted else [JUDGED]

@@ -1,4 +1,4 @@
-"""Whose frame is judged next. Sources share the worker's time, and not its turns."""
+"""Chooses whose frame is judged next. Sources get equal shares of the worker's time, not equal turns."""
 
 import math
 from collections.abc import Collection, Hashable
@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 _Source = TypeVar("_Source", bound=Hashable)
 
 _MEMORY = 0.5  # seconds over which a source's use of the worker is averaged
-_EYE_LINGERS = 1.0  # seconds, so that a blink does not send an eye to the back
+_EYE_LINGERS = 1.0  # seconds for which a source keeps its priority without an eye, as in a blink
 
 
 @dataclass
@@ -22,14 +22,15 @@ class _Use:
 
 
 class Scheduler(Generic[_Source]):
-    """An eye in view comes first, while it is within an equal share. Then whoever has had the least time."""
+    """Sources with an eye in view go first, unless they are over an equal share. Then the least served."""
 
     def __init__(self) -> None:
         self._uses: dict[_Source, _Use] = {}
 
     def next_of(self, waiting: Collection[_Source], now: float) -> _Source:
         def place(source: _Source) -> tuple[bool, float]:
-            if (use := self._uses.get(source)) is None:  # it may be an eye, and has no share until it is seen
+            # A new source may show an eye, and has used no time yet.
+            if (use := self._uses.get(source)) is None:
                 return False, 0.0
             share = use.share_at(now)
             return not (now - use.eye_at <= _EYE_LINGERS and share * len(self._uses) <= 1), share

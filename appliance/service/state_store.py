@@ -1,4 +1,4 @@
-"""Keeps attacks and locks over a restart, so that a print does not get a new try when the worker does."""
+"""Keeps attacks and locks over a restart of the worker, so that a restart gives a print no new try."""
 
 import hashlib
 import math
@@ -17,7 +17,7 @@ from appliance.wire.sockets import RunDir
 
 # In seconds.
 _RETRY_EVERY = 5.0
-_SAVE_A_LOCK_EVERY = 10.0  # so that a reboot adds no more than this to it
+_SAVE_A_LOCK_EVERY = 10.0  # so that a reboot makes a lock longer by no more than this
 
 
 class _Copy(Struct, frozen=True):
@@ -32,7 +32,7 @@ def places_for(run_dir: RunDir) -> list[Path]:
 
 
 class StateStore:
-    """It restores the door at once. If no copy can be trusted, it tells the door that its history is lost."""
+    """Restores the door when it is created. If no copy can be trusted, the door's history counts as lost."""
 
     def __init__(self, door: Door, paths: list[Path]) -> None:
         self._door, self._paths = door, paths
@@ -55,7 +55,7 @@ class StateStore:
         self.save()
 
     def save(self) -> None:
-        """Only on a change. It never raises, since the door goes on refusing from memory."""
+        """Saves the state if it has changed. It never raises: the door can go on with the state in memory."""
         state = self._door.save(now := time.monotonic())
         if (gist := _gist(state)) == self._saved and not (self.trouble and now >= self._retry_at):
             return
@@ -74,7 +74,7 @@ class StateStore:
 
 
 def _gist(state: SavedDoor) -> object:
-    """What is worth a write when it changes. The clocks and the counts of frames are not."""
+    """The part of the state whose change is worth a write. It leaves out the clocks and the frame counts."""
     return state.history_lost, [
         (
             (group.name, group.requested, group.live),

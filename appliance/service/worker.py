@@ -127,7 +127,7 @@ class Worker:
         self._results.publish(STATUS, status)
 
     def _listen(self) -> None:
-        """A long time since the last call was downtime: a hang, a reload or a stop signal."""
+        """Tells the door of downtime: a long time since the last call, as in a hang, reload or suspension."""
         before, self._listened_at = self._listened_at, time.monotonic()
         self._detector.door.was_down(self._listened_at - before, self._listened_at)
 
@@ -137,7 +137,7 @@ class Worker:
         if self._stages:
             self._stages.take_in()
         self._take_in()
-        # A full queue drops the newest frames, so after a long spell the fresh ones are yet to come.
+        # A full queue drops the newest frames, so after a long busy time, wait briefly for fresh ones.
         if self._inbox and time.monotonic() - self._drained_at > _QUEUES_OVERFLOW_AFTER:
             time.sleep(_NEXT_FRAME_WITHIN / 2)
             self._take_in()
