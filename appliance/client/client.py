@@ -32,7 +32,7 @@ from appliance.wire.network import KeyFile
 from appliance.wire.prompt import PROMPTS, PromptCode
 from appliance.wire.sockets import ACCEPTED, DECISION, STATUS, RunDir
 
-_RECONNECT_AFTER = 1.0  # seconds of silence from another machine; the worker speaks five times a second
+_RECONNECT_AFTER = 1.0  # seconds of silence from another machine; the worker sends 5 statuses a second
 
 
 @dataclass(frozen=True)
@@ -163,8 +163,8 @@ class Client:
         raise self._link.silence(self._patience)
 
     def reload(self, model_dir: Path | None = None, *, timeout: float = 120.0) -> str:
-        """Has the worker take up a model, or read its own again. Returns the id of the one now judging."""
-        self.status()  # an absent worker shows sooner than a slow load would end
+        """Makes the worker load a model, or reload its own. Returns the id of the model now in use."""
+        self.status()  # finds an absent worker without waiting for the long timeout of a load
         folder = str(model_dir.absolute()) if model_dir else None
         request = ReloadRequest(id=next(self._ids), deadline=time.monotonic() + timeout, model_dir=folder)
         reply = self._reply_to(request, timeout)
@@ -193,7 +193,7 @@ class Client:
             reply = self._link.ask(request)
         finally:
             if reply is None:
-                self.close()  # a late answer must find nobody
+                self.close()  # so that a late answer cannot be taken for the next request's
         if reply is None:
             raise self._link.silence(timeout)
         return reply if reply.id == request.id else Reply(id=None, error=reply.error)

@@ -9,10 +9,10 @@ _REPLAY_ENDED_AFTER = 0.5  # seconds of silence
 
 
 class DoorChoice:
-    """With no name, it is the worker's only door, and a second one is an error.
+    """Chooses a client's door. If none is named, the worker must have only one, and a second is an error.
 
-    A camera that has failed still counts, or its stage would open for the other door's eyes. A replay counts
-    only while it plays, so that one clip may follow another.
+    A camera that has failed still counts as a door. Otherwise its stage would open for the other door's eyes.
+    A replay counts only while it plays, so that one clip may follow another.
     """
 
     def __init__(self, source: str | None, group: str | None, any_door: bool, allow_replay: bool) -> None:
@@ -21,7 +21,7 @@ class DoorChoice:
             raise IrispadError("`any_door=True` contradicts `source` and `group`", "Give one or the other")
         self._source, self._group, self._allow_replay = source, group, allow_replay
         self._is_chosen = any_door or bool(source or group)
-        self._cameras: set[str] = set()  # the doors that have ever had one
+        self._cameras: set[str] = set()  # the doors that have ever had a camera
         self._replays: set[str] = set()
         self._has_heard_status = False
 
@@ -34,7 +34,10 @@ class DoorChoice:
         self._check_one_door()
 
     def admits(self, decision: Decision) -> bool:
-        """Until the first status, it is not known whether there is another door."""
+        """Whether the decision is for this client's door.
+
+        If no door is named, nothing is admitted before the first status, because there may be another door.
+        """
         if decision.live:
             self._cameras.add(decision.door)
         elif self._allow_replay:

@@ -17,7 +17,7 @@ _KINDS: dict[bytes, type[Result]] = {ACCEPTED: Judged, DECISION: Decision, STATU
 
 
 class Feed(Protocol):
-    """The worker's status, and one more topic. Of the eyes that wait, each source gives its newest."""
+    """Receives the worker's status and one more topic. Only each source's newest waiting eye is given."""
 
     def receive(self, timeout: float) -> Result | None: ...
     def close(self) -> None: ...

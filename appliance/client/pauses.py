@@ -7,7 +7,7 @@ from appliance.core.limits import MAX_SECONDS
 
 
 class Pauses:
-    """A pause is a time in which no thread is waiting for a request."""
+    """Measures pauses: times in which no thread is waiting for the answer to a request."""
 
     def __init__(self) -> None:
         self._lock = Lock()

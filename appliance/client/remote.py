@@ -1,8 +1,8 @@
 """The link to a worker on another machine, over TCP with CURVE.
 
-The two clocks are unrelated. But the worker reads a request after it was sent, and sends its answer before it
-arrives. So every time is moved to the other clock at the earliest that it can be, and a delay in the network
-can only make an eye look older.
+The two machines' clocks are unrelated. But the worker reads a request after it was sent, and sends its answer
+before that arrives. So each time is converted to the earliest value that it can have on the other clock, and
+a delay in the network can only make an eye look older.
 """
 
 import itertools
@@ -119,7 +119,7 @@ class _RemoteFeed:
         self._socket, self._ids = _connect(key), itertools.count()
         self._asked_at: float | None = None  # on the steady clock, while a delivery is due
         self._results: deque[Result] = deque()
-        self._offset = 0.0  # at most so far is the worker's clock ahead of the steady one
+        self._offset = 0.0  # the most by which the worker's clock is ahead of the steady one
 
     def receive(self, timeout: float) -> Result | None:
         if not self._results:
