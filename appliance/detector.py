@@ -1,4 +1,4 @@
-"""A model at work, for a user's program, the worker and the commands."""
+"""The Detector, which runs a model for a user's program, for the worker and for the commands."""
 
 import itertools
 import time
@@ -28,9 +28,9 @@ from appliance.wire.geometry import Boundaries
 
 
 class Detector(StreamJudge):
-    """Judges frames in this process, by default with the activated model. Use each on one thread.
+    """Judges frames in this process, by default with the activated model. Use each detector on one thread.
 
-    `on_event` hears of presentations and locks as they begin and end.
+    `on_event` is called when a presentation or a lock begins or ends.
     """
 
     def __init__(
@@ -98,7 +98,7 @@ class Detector(StreamJudge):
             sent_at=now,
         )
         self.door.was_down(self._stalls.lost(), now)
-        if at is None:  # else the frames may come from a queue, and a pause of the caller's means nothing
+        if at is None:  # with `at`, frames may come from a queue, so the caller's pauses mean nothing
             self.door.idle(now)
         with one_blas_thread():
             decision = self.judge(frame, given) if source else self.judge_alone(frame, given)
@@ -121,9 +121,9 @@ class Detector(StreamJudge):
         return lifted
 
     def judge_alone(self, frame: Frame, boundaries: Boundaries | None = None) -> Decision:
-        """A lone image, which has no presentation and is never accepted.
+        """Judges a lone image, which has no presentation and is never accepted.
 
-        Of two eyes it answers for the clearer, unless only the other is an attack.
+        If the image has two eyes, the decision is for the clearer one, unless only the other is an attack.
         """
         started = time.perf_counter()
         if boundaries:
@@ -133,7 +133,7 @@ class Detector(StreamJudge):
         return max(self._judge_eyes(frame), key=lambda decision: decision.verdict is Verdict.ATTACK)
 
     def judge_each(self, frame: Frame) -> list[Decision]:
-        """A decision for each eye in a lone image, from its left, or one that says that there is none."""
+        """A decision for each eye in a lone image, from left to right, or one that says there is no eye."""
         return sorted(self._judge_eyes(frame), key=lambda decision: decision.iris.x if decision.iris else 0)
 
     def _judge_eyes(self, frame: Frame) -> list[Decision]:

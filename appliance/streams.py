@@ -1,4 +1,4 @@
-"""The boundary that every interface shares: it analyses a frame, stamps it, and steps the door."""
+"""The step that every interface shares: analyse a frame, give it its times, and pass it to the door."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -36,7 +36,7 @@ class StreamJudge:
         self.use(analyser)
 
     def use(self, analyser: Analyser) -> None:
-        """Attacks and locks stay. Trust and life must be earned again."""
+        """Changes the analyser. Attacks and locks stay, but each eye must earn trust and show life again."""
         self.analyser = analyser
         self._stream_of = lru_cache(MAX_REMEMBERED)(lambda _: StreamAnalyser(analyser))
         self.door.use(analyser.model)
@@ -46,7 +46,7 @@ class StreamJudge:
         return self.analyser.model
 
     def judge(self, frame: Frame, boundaries: Boundaries | None = None, *, stale: bool = False) -> Decision:
-        """The next frame of a stream. A `stale` one is refused without a look."""
+        """Judges the next frame of a stream. A `stale` frame is refused without being analysed."""
         return self._step(frame, boundaries, _stamp(frame, frame.sent_at, time.monotonic()), stale)
 
     def replay(self, source: Source) -> Iterator[tuple[Picture | Unreadable, Decision]]:
@@ -57,7 +57,7 @@ class StreamJudge:
                 continue
             frame, then = source.frame(picture), picture.recorded
             host_time = picture.time if picture.due is None else picture.due
-            # One that waited too long would have under any model. One with a `detail` had an impossible time.
+            # A late frame stays stale. One with a `detail` had an impossible time, which is checked anew.
             stale = then is not None and then.reason is Reason.STALE and not then.detail
             yield picture, self._step(frame, None, _stamp(frame, host_time, host_time), stale)
         self.door.end_presentations()
