@@ -142,7 +142,7 @@ class Detector(StreamJudge):
         return [timed(decide(self.model, frame, eye), frame, started) for eye in eyes]
 
     def swap(self, model: Model) -> None:
-        """Changes the model, as `use` does. If the new model fails, the old one goes on.
+        """Changes the model, as `use` does. If the new model fails, the old one starts again in its place.
 
         The old one stops first: a small board has no room for two, and CUDA's contexts must nest.
         """

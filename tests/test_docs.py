@@ -1,3 +1,4 @@
+import json
 import re
 import select
 import shlex
@@ -43,11 +44,16 @@ def test_the_readme_leads_from_a_video_to_a_matched_eye(tmp_path, run_dir):
     assert "Not fit to use" in report
     assert "would get in" in report
 
-    def in_background(line):
-        return running(*shlex.split(line.removesuffix("&"))[1:], cwd=tmp_path, stderr=subprocess.PIPE)
+    def in_background(line, stderr=subprocess.PIPE):
+        return running(*shlex.split(line.removesuffix("&"))[1:], cwd=tmp_path, stderr=stderr)
 
-    stage = [sys.executable, "-u", "-c", block("README.md", "your recognition stage:", "python")]
-    with in_background(worker), in_background(capture) as player:
+    stage = [sys.executable, "-u", "-c", block("README.md", "`python stage.py`:", "python")]
+    worker, log = worker.removesuffix(" &").split(" 2> ")
+    with (
+        (tmp_path / log).open("w") as file,
+        in_background(worker, file) as judge,
+        in_background(capture) as player,
+    ):
         assert any("playing" in line for line in player.stderr)
         with subprocess.Popen(stage, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as matcher:
             try:
@@ -55,6 +61,9 @@ def test_the_readme_leads_from_a_video_to_a_matched_eye(tmp_path, run_dir):
                 assert matcher.stdout.readline().startswith("A live eye: (480, 640) Circle(")
             finally:
                 matcher.kill()
+        judge.terminate()
+        judge.wait()
+    assert json.loads(run_lines([f"irispad report {log} --json"], tmp_path))["by_outcome"]["accepted"] >= 1
 
 
 @pytest.mark.slow

@@ -114,16 +114,16 @@ class Answers:
             stream_time=request.sent_at,
             sent_at=request.sent_at,
         )
+        if source is not None and not askers.admit(source, now):
+            raise IrispadError(f"requests may name at most {MAX_SOURCES} sources")
         if not self._asked_at.get(source or "", 0) <= request.sent_at <= now <= request.deadline:
             decision = self._detector.judge(frame, stale=True)
         elif source is None:
             decision = self._detector.judge_alone(frame, request.boundaries)
-        elif askers.admit(source, now):
+        else:
             self._asked_at[source] = request.sent_at
             self._health.saw(frame, now, requested=True)
             decision = self._detector.judge(frame, request.boundaries)
-        else:
-            raise IrispadError(f"requests may name at most {MAX_SOURCES} sources")
         self.checks += 1
         self._announce(Judged(decision, frame))
         return decision

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import structlog
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from appliance.core.files import text_of
@@ -84,11 +85,11 @@ class Reporter:
             case PresentationEnded():
                 self._ended(event)
             case AttackBegan():
-                log.info("attack began", **asdict(event))
+                log.info("attack began", **to_builtins(asdict(event)))
             case LockBegan():
-                log.warning("locked", **asdict(event))
+                log.warning("locked", **to_builtins(asdict(event)))
             case LockEnded():
-                log.info("lock ended", **asdict(event))
+                log.info("lock ended", **to_builtins(asdict(event)))
         if self._metrics:
             self._metrics.happened(event)
 
@@ -129,7 +130,12 @@ class Reporter:
             began = f"{datetime.now(timezone.utc) - age:%Y-%m-%dT%H:%M:%S.%fZ}"
 
         def write_line(recording: Path | None) -> None:
-            log.info("presentation", **asdict(event), began=began, recording=recording and text_of(recording))
+            log.info(
+                "presentation",
+                **to_builtins(asdict(event)),
+                began=began,
+                recording=recording and text_of(recording),
+            )
 
         self.drift.end(SourceId.of(event), time.monotonic())
         if self._recordings:

@@ -90,6 +90,7 @@ def test_bad_and_late_requests_get_a_reason(rig, run_dir):
         assert ask(request(deadline=time.monotonic() - 1)).decision.reason is Reason.STALE
         replies = [ask(request(source=str(number))) for number in range(9)]
         assert [reply.error for reply in replies] == [None] * 8 + ["requests may name at most 8 sources"]
+        assert ask(request(source="late", deadline=time.monotonic() - 1)).error == replies[-1].error
 
 
 @pytest.mark.slow

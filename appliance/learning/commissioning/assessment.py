@@ -230,7 +230,8 @@ def _advice_at_the_door(kept_out: _KeptOut) -> Iterator[str]:
 def _advice(people: Sequence[Record], fitted_on: FittedOn, stopped: int, target: float) -> Iterator[str]:
     usable = sum(each.survey.usable for each in people)
     if fitted_on.people < 2 * MIN_PEOPLE:
-        yield f"{2 * MIN_PEOPLE - fitted_on.people} more people: light and dark eyes, glasses, make-up"
+        more = 2 * MIN_PEOPLE - fitted_on.people
+        yield f"{more} more people if you can: light and dark eyes, glasses, make-up"
     if brief := [
         each.subject.name
         for each in people
