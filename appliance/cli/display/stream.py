@@ -20,6 +20,7 @@ from appliance.wire.events import Event, PresentationEnded
 from appliance.wire.messages import Status
 
 _MARKS = {Verdict.BONA_FIDE: "+", Verdict.ATTACK: "x", Verdict.UNDECIDED: "."}
+_FROZEN_AFTER = 5  # `repeated` frames in a row. Many video files repeat one or two.
 _TRACE = 64
 _SILENT_AFTER = 1.0
 
@@ -128,6 +129,7 @@ class _View:
     decision: Decision
     truth: str | None
     seen_at: float = 0.0
+    repeats: int = 0  # `repeated` frames in a row
     trace: deque[Verdict] = field(default_factory=lambda: deque(maxlen=_TRACE))
 
     def render(self) -> Panel:
@@ -162,8 +164,10 @@ class _Panel:
     def update(self, decision: Decision, truth: str | None) -> bool:
         """Returns whether the decision differs enough from the last to get a line in the log."""
         view = self._views.get(decision.source)
-        if view and decision.reason is Reason.UNLIT:  # or the display would flash with the lamp
-            return False
+        if view:
+            view.repeats = view.repeats + 1 if decision.reason is Reason.REPEATED else 0
+            if decision.reason is Reason.UNLIT or 0 < view.repeats < _FROZEN_AFTER:  # no flashing
+                return False
         news = view is None or _state(view.decision, view.truth) != _state(decision, truth)
         if view is None:
             if len(self._views) == MAX_SOURCES:
