@@ -76,9 +76,18 @@ class TensorRtRunner:
 
     def _execute(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
         self._arena.upload(inputs, self._stream)
-        for context in self._contexts:
-            checked(self._gpu.trt, context.execute_async_v3(self._stream.handle), "run the engine")
-        return self._arena.download(self._stream)
+        try:
+            for context in self._contexts:
+                checked(self._gpu.trt, context.execute_async_v3(self._stream.handle), "run the engine")
+            return self._arena.download(self._stream)
+        except Exception:
+            self._finish_work()  # another runner may be closed before this one
+            raise
+
+    def _finish_work(self) -> None:
+        if self._stream is not None:
+            with suppress(self._gpu.cuda.Error):  # cleanup must go on after a GPU failure
+                self._stream.synchronize()
 
     def _release(self) -> None:
         """Frees the TensorRT objects by dropping their references.
@@ -86,9 +95,7 @@ class TensorRtRunner:
         Each must go before the one that it uses.
         """
         self._failed = True
-        if self._stream is not None:
-            with suppress(self._gpu.cuda.Error):  # cleanup must go on after a GPU failure
-                self._stream.synchronize()
+        self._finish_work()
         self._contexts.clear()
         self._engines.clear()
         self._runtime = None
