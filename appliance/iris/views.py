@@ -22,7 +22,7 @@ OUTLINE_LENGTH = 13
 
 FLAT = 1.0  # in grey levels: added to a view's deviation, so that a blank view stays blank
 _BLOCK = 8  # pixels a side, over which a change is averaged against noise
-_LEAST_CHANGE = 0.2  # in deviations: a pupil's edge that moves by one pixel gives about 0.25
+_LEAST_CHANGE = 0.1  # in deviations. Any more lets the pupil's outline lag, which delays the life cue.
 
 
 def view(window: Window, image: Image) -> Array:
@@ -33,6 +33,6 @@ def view(window: Window, image: Image) -> Array:
 
 
 def are_alike(one: Array, other: Array) -> bool:
-    """Whether, between two of the outliner's views, no edge has moved by more than about a pixel."""
+    """Whether, between two of the outliner's views, no edge has moved by more than a fraction of a pixel."""
     change = cv2.blur(one[0, 0] - other[0, 0], (_BLOCK, _BLOCK))
     return cv2.norm(change, cv2.NORM_INF) < _LEAST_CHANGE

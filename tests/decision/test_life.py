@@ -138,15 +138,13 @@ def test_a_move_that_left_the_texture_behind_counts_against_the_next():
     assert present(filmed([*covered, EMPTY, *small], 10, 10)).life_after == math.inf
 
 
-@pytest.mark.parametrize("covered", [False, True])
-def test_a_hole_does_not_narrow_with_the_pupil(covered):
-    """The pupil starts wide. Once it is narrow, the iris moves far beyond it, and yet inside the hole."""
+def test_a_move_that_clearly_showed_a_print_is_not_outweighed_by_later_ones():
     near, rng = eye().close_up(), np.random.default_rng(0)
-    hole = print_with_hole(near, 0.86 - near.boundaries.dilation) if covered else None
-    globe, film = Globe(near, rng, hole), Film(near.image.shape, rng)
-    wide, narrowing = [0.55] * 3, np.linspace(0.42, 0.3, 15)
-    images = [film.expose(globe.moved(size)) for size in (*wide, *narrowing)]
-    assert (present(filmed(images, 10, 10)).life_after == math.inf) == covered
+    globe, film = Globe(near, rng, print_with_hole(near, 0.3)), Film(near.image.shape, rng)
+    covered = [film.expose(globe.moved(near.boundaries.dilation - size)) for size in np.linspace(0, 0.12, 8)]
+    living = prints(np.tile([*np.linspace(0, 0.12, 10), *np.linspace(0.12, 0, 10)], 7))
+    life_after = present(filmed([*covered, EMPTY, *living], 10, 15)).life_after
+    assert 10 < life_after < 14  # once that move is forgotten
 
 
 def test_the_presentation_says_whether_and_when_life_was_shown():

@@ -72,6 +72,14 @@ def test_texture_that_stays_still_is_found_wherever_it_lies(living):
     assert not is_living(found, LifeSpec())
 
 
+def test_the_outer_ring_lies_beyond_a_hole_that_fitted_the_pupil_when_it_was_wider():
+    image = np.where(NEAR.radius < 0.8, moved(0.07 * NARROWING), fresh(NEAR.image, 2))
+    narrow = Boundaries(Circle(PUPIL.x, PUPIL.y, PUPIL.r - 0.07 * IRIS.r), IRIS)
+    views = IrisView(NEAR.image, NEAR.boundaries), IrisView(image, narrow)
+    forgetting, remembering = (measure_stretch(*views, widest).rings.sizes[-1] for widest in (0, 0.47))
+    assert remembering < 0.25 * 0.07 < forgetting
+
+
 @pytest.mark.parametrize("part", [np.real, lambda z: 1j * np.imag(z)], ids=["along rows", "along columns"])
 def test_a_stretch_in_one_direction_is_not_life(part):
     found = stretch(moved(0.06 * part(NARROWING)), 0.03)
