@@ -51,10 +51,13 @@ class LifeCue:
         if is_fresh or now - self._tried_at < _PERIOD:
             return
         if views := self._track.move(since=now - next(self._looks_back)):
-            self._tried_at = now
+            # Life dates from the move's end, so a picture that follows the move does not prolong it.
+            self._tried_at, ended_at = now, self._track.still_since
+            if now - ended_at > self._spec.lasts:
+                return
             stretch = measure_stages(views, partial(self._measure, widest=self._track.widest))
             if stretch and self._proves_life(stretch, now):
-                self._living, self._in_view, self._shown_at = view, True, now
+                self._living, self._in_view, self._shown_at = view, True, ended_at
                 self._refused.clear()
                 self._track.clear()  # a move counts once
 

@@ -15,6 +15,7 @@ _WINDOW = 0.6  # the prompt that was needed most often in this time is shown, so
 _THANKS_FOR = 5.0  # after the last accepted frame
 _EYES_SHUT_FOR = 4.0  # the longest wait for somebody who was told to close their eyes
 _HELP_AFTER = 15.0  # from the first sight of the iris
+_SECOND_TRY = 30.0  # a second `step_away` within this time becomes `ask_for_help`
 # Prompts by the seconds that a usable eye has waited. Opening the eyes and refocusing both move the pupil.
 _WAITING = (
     (0.9, PromptCode.CLOSE_EYES),
@@ -59,7 +60,7 @@ class Prompter:
         self._visitor = _Visitor()
         self._needs: deque[tuple[float, PromptCode]] = deque(maxlen=200)
         self._code: PromptCode | None = None
-        self._shown_at = -math.inf
+        self._shown_at = self._sent_away_at = -math.inf
 
     @property
     def shown(self) -> Prompt | None:
@@ -71,9 +72,14 @@ class Prompter:
             return self.shown or prompt_for(None)
         best = max(views, key=lambda each: (each.accepted, _is_usable(each), each.iris is not None))
         if best.locked_for or self._visitor.has_left(now, model.presentation.empty_view):
+            if self._visitor.last_read is PromptCode.STEP_AWAY:
+                self._sent_away_at = now
             self._visitor = _Visitor()
         schedule = _CHALLENGED if model.has_light_challenge else _WAITING
-        self._choose(PromptCode.WAIT if best.locked_for else self._visitor.need(best, now, schedule), now)
+        need = PromptCode.WAIT if best.locked_for else self._visitor.need(best, now, schedule)
+        if need is PromptCode.STEP_AWAY and now - self._sent_away_at < _SECOND_TRY:
+            need = PromptCode.ASK_FOR_HELP
+        self._choose(need, now)
         if best.iris and best.reason not in _SHUT:
             self._visitor.last_read = self._code
         return self.shown

@@ -1,5 +1,6 @@
 """A pupil's size through one unbroken view, and the smooth moves in it."""
 
+import itertools
 from collections import deque
 from typing import NamedTuple
 
@@ -56,6 +57,13 @@ class PupilTrack:
         """The difference between the largest and the smallest size in the track."""
         sizes = [each.size for each in self._samples]
         return max(sizes) - min(sizes) if sizes else 0.0
+
+    @property
+    def still_since(self) -> float:
+        """When the pupil reached its present size."""
+        size = self._samples[-1].size
+        *_, first = itertools.takewhile(lambda each: abs(each.size - size) <= _JITTER, self._samples[::-1])
+        return first.time
 
     def move(self, since: float) -> list[IrisView] | None:
         """The largest smooth move that ends now, as the views between its stages, widest pupil first."""

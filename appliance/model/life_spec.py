@@ -14,9 +14,9 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
 
     least_move: _Positive = 0.015  # iris radii
     longest_move: _Positive = 3.0  # seconds
-    longest_gap: float = 0.5  # seconds between two usable frames of an unbroken view
-    fastest: float = 0.8  # iris radii a second: a strong reflex reaches about 0.5
-    most_surge: float = 3.0  # the speed between two frames, over the mean speed of the move
+    longest_gap: _Positive = 0.5  # seconds between two usable frames of an unbroken view
+    fastest: _Positive = 0.8  # iris radii a second: a strong reflex reaches about 0.5
+    most_surge: _Positive = 3.0  # the speed between two frames, over the mean speed of the move
     # A move is cut into this many stages, so that a few swapped prints cannot imitate it.
     stages: Annotated[int, Meta(ge=2)] = 5
 
@@ -33,5 +33,5 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
 
     most_faded: float = 0.25  # an edge that moves gives 0, and one picture that fades into another up to 1
 
-    memory: float = 10.0  # seconds for which a refused move, and the pupil's widest size, are remembered
-    lasts: float = 1.5  # seconds for which an iris that has shown life is accepted
+    memory: _Positive = 10.0  # seconds for which a refused move, and the pupil's widest size, are remembered
+    lasts: _Positive = 1.5  # seconds for which an iris that has shown life is accepted

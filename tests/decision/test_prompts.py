@@ -42,6 +42,11 @@ def test_everyone_who_is_refused_sees_the_same_prompts_at_the_same_times(fake):
     assert prompts(fake) == prompts("b")
 
 
+def test_one_who_has_stepped_away_in_vain_is_told_to_ask_for_help():
+    codes = told(refused(("b" * 12 * FPS + "." * 3 * FPS) * 2))
+    assert [each for each in codes if each in ("step_away", "ask_for_help")] == ["step_away", "ask_for_help"]
+
+
 def test_one_who_waits_is_told_what_helps_and_then_to_ask():
     shown = refused("." * 5 + "bbbbo" * 4 * FPS)
     steps = ["close_eyes", "look_near_then_far", "close_eyes", "step_away", "ask_for_help"]
