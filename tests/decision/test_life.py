@@ -1,5 +1,6 @@
 import itertools
 import math
+import time
 from functools import cache
 
 import cv2
@@ -254,6 +255,11 @@ def test_the_worker_asks_for_life_of_cameras_and_of_requests(run_dir, door_model
     def still(seed):
         return held(eye(seed), np.random.default_rng(seed), fps=10)
 
+    def paced(images):  # requests are timed by the clock, so the film must not run too fast for a pupil
+        for image in itertools.islice(images, 600):
+            time.sleep(0.1)
+            yield image
+
     with worker(run_dir, door_model_dir) as rig:
         for name, images in {"eye": whole, "picture": still}.items():
             streamed = [
@@ -262,7 +268,8 @@ def test_the_worker_asks_for_life_of_cameras_and_of_requests(run_dir, door_model
             ]
             assert any(accepted(streamed)) == (name == "eye")
         client = Client()
-        assert any(client.check(image, source="eye", timeout=20).accepted for image in first(600, whole(0)))
+        asking = (client.check(image, source="eye", timeout=20) for image in paced(whole(0)))
+        assert any(each.accepted for each in asking)
         asked = [client.check(image, source="picture", timeout=20) for image in first(40, still(0))]
         assert {(each.verdict, each.accepted) for each in asked} == {(Verdict.BONA_FIDE, False)}
 
