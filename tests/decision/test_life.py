@@ -187,12 +187,12 @@ def test_a_picture_of_the_same_iris_loses_its_life_within_two_seconds():
     assert not any(accepted(decisions[35:]))
 
 
-@pytest.mark.parametrize("moving", [24, 27, 30, 33])
+@pytest.mark.parametrize("moving", [26, 32, 38])
 def test_life_is_counted_from_the_end_of_the_move(moving):
-    sizes = np.linspace(0, 0.004 * moving, moving)
-    passed = accepted(door(prints([*sizes, *[sizes[-1]] * 40]), fps=10))
+    sizes = np.linspace(0, 0.003 * moving, moving)
+    passed = accepted(door(prints([*sizes, *[sizes[-1]] * 75])))
     assert any(passed[moving:])
-    assert not any(passed[moving + 15 :])
+    assert not any(passed[moving + 46 :])  # 1.5 s
 
 
 def test_a_blink_does_not_start_it_again():
