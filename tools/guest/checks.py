@@ -90,8 +90,9 @@ def journal(unit: str) -> list[dict[str, object]]:
 
 def installs_and_waits_for_its_camera() -> str:
     sh("/opt/irispad/bin/irispad install")
-    with Path("/etc/irispad/irispad.toml").open("a") as settings:
-        settings.write("port = 9464\n[worker]\nmax_age_ms = 1000\n")
+    settings = Path("/etc/irispad/irispad.toml")
+    edited = settings.read_text().replace("# port", "port").replace("[worker]", "[worker]\nmax_age_ms = 1000")
+    settings.write_text(edited)
     Path("/etc/irispad/cameras/door.toml").write_text(f"[camera]\ndevice = 0\n{VGA}")
     sh(f"systemctl enable --now irispad.target {CAPTURE}")
     noticed(Fault.UNPLUGGED)
