@@ -246,7 +246,11 @@ def a_member_changes_the_model() -> str:
     assert Client().status().model == ids[0]
     sh(f"ln -sfn models/{ids[1]} /var/lib/irispad/current && systemctl reload {WORKER}")
     assert (Client().status().model, main_pid(WORKER)) == (ids[1], pid)
-    findings = sh("irispad doctor", "member")
+    # An emulated worker drops frames, and `doctor` rightly says so.
+    findings = sh("irispad doctor --json 2>/dev/null || [ $? = 1 ]", "member")
+    ok = {each["check"]: each["ok"] for each in map(json.loads, findings.splitlines())}
+    assert ok["worker"], findings
+    assert {check for check in ok if not ok[check]} <= {"frames"}, findings
 
     set_camera("width = 320\nheight = 180\nfps = 10")
     flowing()
