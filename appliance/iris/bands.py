@@ -17,6 +17,7 @@ _FEWEST = 3  # periods in view. Wider bands are only uneven light.
 _FAINTEST = 0.015  # of the brightness, to either side. A print's bands are about 0.01.
 _PROMINENCE = 2.7  # how far the period's peak stands above the spectrum around it
 _STEEPEST = 0.06  # from row to row. Steeper steps are mostly lashes and lids.
+_BLACK = 12  # darker greys are too coarse to show a band
 _HARMONICS = 9  # a lamp that is switched on and off gives square bands
 _LOG = np.log(np.arange(256, dtype=np.float32) + 4)  # the offset calms the noise in a black pupil
 
@@ -59,7 +60,10 @@ def _gains(image: Image, rough_frequency: float) -> Array:
     """Fits a periodic wave to the steps between rows. Each round trusts the places that fit best."""
     strips = cv2.resize(image.astype(np.float32), (48, len(image)), interpolation=cv2.INTER_AREA)
     steps = np.diff(np.log(strips + 1), axis=0)
-    unclipped = cv2.dilate(strips, np.ones((3, 3)))[1:] < SATURATED
+    # Black and white areas show no bands, and would seem to fit best of all.
+    clipped = ((image < _BLACK) | (image >= SATURATED)).astype(np.float32)
+    clipped = cv2.resize(clipped, strips.shape[::-1], interpolation=cv2.INTER_AREA)
+    unclipped = cv2.dilate(clipped, np.ones((5, 1)))[1:] < 0.1
     wave, size = np.zeros(len(image), np.float32), cv2.getOptimalDFTSize(32 * len(image))
     bins = int(rough_frequency * size) + np.arange(-16, 17)
     for _ in range(3):

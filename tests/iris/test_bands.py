@@ -28,6 +28,15 @@ def test_most_of_a_lamps_bands_are_taken_away(period, depth, axis, switched):
     assert after < 0.25 * before
 
 
+@pytest.mark.parametrize("period", [10, 17])
+def test_black_areas_do_not_hide_the_bands(period):
+    lit = eye().image * (eye().xy[0] < 1.1)  # as beside mascara, or in the nose's shadow
+    image = banded(lit, period, 0.15)
+    iris = (eye().radius < 1) & (lit < 200)
+    before, after = (np.abs(each.astype(int) - lit)[iris].mean() for each in (image, cleaned(image)))
+    assert after < 0.25 * before
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_live_eye_is_left_alone_and_a_print_keeps_its_own_bands(seed):
     assert cleaned(eye(seed).image, seed) is eye(seed).image
