@@ -14,7 +14,6 @@ from appliance.model.life_spec import LifeSpec
 from appliance.wire.decision import Reason
 
 _PERIOD = 0.09  # seconds between two tries: under 0.1, so that at 10 frames a second each frame gets a try
-_FADE_ERROR = 0.005  # in iris radii: this much of a real move may be wrongly measured as a cross-fade
 
 
 class LifeCue:
@@ -60,6 +59,7 @@ class LifeCue:
                 self._living, self._in_view, self._shown_at = view, True, ended_at
                 self._refused.clear()
                 self._track.clear()  # a move counts once
+                self._measure.cache_clear()
 
     def _proves_life(self, stretch: Stretch, now: float) -> bool:
         """The move must pass alone, and also summed with recently refused moves, so retries gain little."""
@@ -99,5 +99,5 @@ def is_living(stretch: Stretch, spec: LifeSpec) -> bool:
         and stretch.zoom <= spec.most_zoom * edge
         and np.linalg.norm(stretch.bend) <= spec.most_bend * edge
     )
-    no_cross_fade = stretch.faded <= spec.most_faded * edge + _FADE_ERROR
+    no_cross_fade = stretch.faded <= spec.most_faded * edge + spec.fade_error
     return bool(every_ring_moved and none_stayed and in_every_direction and no_magnifier and no_cross_fade)

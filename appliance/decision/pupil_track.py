@@ -49,8 +49,8 @@ class PupilTrack:
 
     @property
     def widest(self) -> float:
-        """The pupil's largest size in the last `memory` seconds, even if the track had gaps."""
-        return max(size for _, size in self._recent)
+        """The pupil's largest size in the last `memory` seconds, up to `most_remembered`."""
+        return min(max(size for _, size in self._recent), self._spec.most_remembered)
 
     @property
     def span(self) -> float:

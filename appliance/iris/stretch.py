@@ -14,9 +14,6 @@ from appliance.iris.warp import fit_warp
 
 _CLEARLY = 1.5  # standard errors
 
-# A wider pupil would put the outer ring where some real irises hardly move, and keep those people out.
-_MOST_REMEMBERED = 0.47  # in iris radii
-
 _MOST_STAGE_SHARE = 1.5  # a misplaced limbus moves the texture much farther than the pupil's edge
 
 # Two frames of one print differ by less than the larger of these.
@@ -84,7 +81,7 @@ def measure_stretch(wide: IrisView, narrow: IrisView, widest: float = 0.0) -> St
 
     `widest` is the pupil's largest recent size, which places the outer ring.
     """
-    if not (fit := fit_warp(wide, narrow, max(min(widest, _MOST_REMEMBERED), wide.boundaries.dilation))):
+    if not (fit := fit_warp(wide, narrow, max(widest, wide.boundaries.dilation))):
         return None
     whole, rings, patches = itertools.starmap(Moves, fit.mean_stretches())
     return Stretch(

@@ -32,6 +32,9 @@ class LifeSpec(Spec, frozen=True, kw_only=True, tag="life"):
     most_bend: float = 0.3  # the warp that is neither flat nor a stretch
 
     most_faded: float = 0.25  # an edge that moves gives 0, and one picture that fades into another up to 1
+    fade_error: float = 0.005  # iris radii of a real move that may be wrongly measured as a cross-fade
 
     memory: _Positive = 10.0  # seconds for which a refused move, and the pupil's widest size, are remembered
+    # A wider pupil would put the outer ring where some real irises hardly move, and keep those people out.
+    most_remembered: _Positive = 0.47  # iris radii
     lasts: _Positive = 1.5  # seconds for which an iris that has shown life is accepted
