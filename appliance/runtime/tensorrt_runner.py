@@ -75,8 +75,8 @@ class TensorRtRunner:
         return shapes
 
     def _execute(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
-        self._arena.upload(inputs, self._stream)
         try:
+            self._arena.upload(inputs, self._stream)
             for context in self._contexts:
                 checked(self._gpu.trt, context.execute_async_v3(self._stream.handle), "run the engine")
             return self._arena.download(self._stream)
