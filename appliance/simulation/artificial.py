@@ -15,7 +15,7 @@ def render_artificial_eye(eye: LabelledImage, rng: Generator) -> LabelledImage:
     overlay = Overlay(eye)
     radius, past_pupil = overlay.radius, overlay.past_pupil
     position = np.clip(past_pupil / np.maximum(past_pupil + 1 - radius, 1e-3), 0, 1)
-    plain = rng.random() < 0.22
+    plain = rng.random() < 0.08
     if plain:  # airbrushed, or one flat grey
         iris = np.exp(rng.normal(0, 0.2) * rng.integers(2) * position)
     else:
@@ -30,7 +30,8 @@ def render_artificial_eye(eye: LabelledImage, rng: Generator) -> LabelledImage:
     pupil = rng.uniform(0.03, 0.8) * float(np.median(iris[position < 0.3]))
     disc = mix(pupil, iris, ramp(past_pupil, 0.015))
     limbus = ramp(1 - radius, log_uniform(rng, 0.01, 0.04 if plain else 0.15))
-    if rng.random() < (0.8 if plain else 0.35):  # held in the hand, so without lids
+    # Between living lids, a plain eye could not be told from an iris with thick pigment.
+    if rng.random() < 0.35 or plain:  # held in the hand, so without lids
         white = rng.uniform(1.3, 3) * (
             1 + 0.05 * rng.random() ** 2 * noise(rng, radius.shape, 2 * overlay.unit)
         )

@@ -14,7 +14,7 @@ from appliance.wire.geometry import Boundaries, Ellipse
 
 
 def render_cut_print(eye: LabelledImage, rng: Generator) -> LabelledImage:
-    return (render_print_with_hole if rng.random() < 0.55 else render_half_print)(eye, rng)
+    return (render_print_with_hole if rng.random() < 0.4 else render_half_print)(eye, rng)
 
 
 def render_print_with_hole(eye: LabelledImage, rng: Generator) -> LabelledImage:

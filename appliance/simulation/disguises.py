@@ -12,7 +12,7 @@ _ISO_SCLERA, _ISO_LIDS = 200 / 255, 128 / 255  # the greys of ISO/IEC 19794-6's 
 
 def repaint_surround(picture: Array, eye: LabelledImage, rng: Generator) -> Array:
     """Everything beyond the iris is made lighter, darker or flat."""
-    beyond = ramp(eye.radius - rng.uniform(0.97, 1.18), rng.choice([0.01, 0.04, 0.12]).item())
+    beyond = ramp(eye.radius - rng.triangular(0.97, 1.02, 1.18), rng.choice([0.01, 0.04, 0.12]).item())
     if rng.random() < 0.4:
         return mix(picture, picture * rng.uniform(0.7, 1.9), beyond)
     return mix(picture, rng.uniform(0.6, 1) if rng.random() < 0.75 else rng.uniform(0, 0.6), beyond)

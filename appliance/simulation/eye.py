@@ -85,6 +85,8 @@ def _globe(person: Person, camera: Camera, pose: Pose, columns: Array, rows: Arr
     angle = np.arctan2(py, px) - pose.roll
     wavy = 1 + own.uniform(0, 0.008) * np.cos(3 * angle + own.uniform(0, 7))
     past_pupil = (np.hypot(px, py) - wavy) * pose.boundaries.dilation
+    if person.ruff:
+        past_pupil += person.ruff * _frill(person, angle)
     stroma = around(person.iris, past_pupil / np.maximum(past_pupil + 1 - radius, 1e-3), angle)
 
     sclera = person.sclera * (1 - own.uniform(0.02, 0.08) * np.minimum(radius, 2.5) ** 2 + 0.05)
@@ -100,6 +102,11 @@ def _globe(person: Person, camera: Camera, pose: Pose, columns: Array, rows: Arr
             globe *= 1 + own.uniform(-0.15, 0.18) * lit * bell(arc, 0.014)
     inside = own.uniform(0.005, 0.05) + camera.pupil_glow * person.shade
     return mix(inside, globe, ramp(past_pupil, max(0.02, 1.5 / unit)))
+
+
+def _frill(person: Person, angle: Array) -> Array:
+    own = np.random.default_rng([person.seed, 7])
+    return around(noise(own, (1, 360), 1, own.uniform(4, 30)), np.zeros_like(angle), angle)
 
 
 def _corneal_shading(person: Person, pose: Pose, x: Array, y: Array, radius: Array) -> Array:

@@ -32,6 +32,20 @@ def dusty(picture: Array, rng: Generator) -> Array:
     return picture * (1 + darker * depth * blur(shadows, 0.5 + size * rng.uniform(0.05, 0.45)))
 
 
+def streaked(picture: Array, eye: LabelledImage, rng: Generator) -> Array:
+    """Short bright arcs: a lit lash, a scratch on glasses, or a ridge in the tear film."""
+    arcs, iris = np.zeros(picture.shape, np.uint8), eye.boundaries.iris
+    for _ in range(rng.integers(1, 4)):
+        radius, middle = log_uniform(rng, 0.3, 1.5) * iris.r, rng.uniform(0, 2 * np.pi)
+        angles = middle + np.linspace(-1, 1, 12) * rng.uniform(0.1, 0.4) * iris.r / radius
+        place = complex(iris.x, iris.y) + rng.uniform(0.4, 0.95) * iris.r * np.exp(2j * np.pi * rng.random())
+        points = place + radius * (np.exp(1j * angles) - np.exp(1j * middle))
+        corners = np.column_stack([points.real, points.imag]).round().astype(np.int32)
+        cv2.polylines(arcs, [corners], False, (int(rng.uniform(100, 255)),), 1, cv2.LINE_AA)
+    shine = blur(arcs.astype(np.float32), rng.uniform(0.6, 1.6) * eye.unit)
+    return picture * (1 + log_uniform(rng, 0.15, 0.8) * shine / max(float(shine.max()), 1))
+
+
 def ghosted(picture: Array, eye: LabelledImage, rng: Generator) -> Array:
     """A temporal filter keeps a part of earlier frames, in which the eye lay elsewhere or was shut."""
     if rng.random() < 0.4:

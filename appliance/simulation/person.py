@@ -35,6 +35,7 @@ class Person:
     lash_droop: float = 0.0
     lash_sweep: float = 0.0
     lash_tufts: float = 0.0
+    ruff: float = 0.0  # how far the pigment's frill makes the pupil's edge uneven
     relief: float = 0.0  # how strongly the shapes of the face and the eye show as light and shade
 
     @property

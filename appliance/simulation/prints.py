@@ -18,9 +18,10 @@ def render_print(eye: LabelledImage, rng: Generator) -> LabelledImage:
     imprint, grey = Imprint.of(eye.image), eye.iris_grey(source)
     source = source - imprint.stripes
     tone = _levelled(source, eye, rng)
-    medium = (_laser, _inkjet, _fine, _e_ink)[rng.choice(4, p=[0.22, 0.18, 0.45, 0.15])]
-    # Toner absorbs NIR. Dye hardly does, so its blacks are pale.
-    black = rng.uniform(0.03, 0.3) if rng.random() < 0.4 else rng.uniform(0.3, 0.8)
+    medium = (_laser, _inkjet, _fine, _e_ink)[rng.choice(4, p=[0.18, 0.15, 0.55, 0.12])]
+    # Toner absorbs NIR. Dye hardly does, so its blacks are pale, and most fine prints are of dye.
+    is_dye = rng.random() < (0.65 if medium is _fine else 0.25)
+    black = rng.uniform(0.55, 0.85) if is_dye else rng.uniform(0.03, 0.55)
     page = mix(black, 1.0, medium(tone, eye, rng))
     hidden = 1.1 * imprint.deviation / grey, 0.7 * eye.iris_contrast(blur(page, eye.unit))
     page *= 1 + min(max(0.008, *hidden), 0.1) * log_uniform(rng, 1, 2.3) * _paper(source.shape, eye.unit, rng)
@@ -98,7 +99,7 @@ def _paper(shape: tuple[int, ...], unit: float, rng: Generator) -> Array:
     def bands(down: bool) -> Array:
         lines = np.zeros(shape, np.float32)
         for width, weight in ((rng.uniform(2, 4.5), 0.55), (rng.uniform(5, 16), 0.45)):
-            grain = (width * unit, log_uniform(rng, 25, 300) * unit)
+            grain = (width * unit, log_uniform(rng, 35, 700) * unit)
             lines += weight * rng.uniform(0.5, 1.4) * noise(rng, shape, *(grain[::-1] if down else grain))
         return lines
 

@@ -55,6 +55,13 @@ def analogue(image: Image, rng: Generator) -> Image:
     return np.ascontiguousarray(to_grey(lines.T if turned else lines))
 
 
+def smoothed(image: Image, rng: Generator) -> Image:
+    """A video camera's denoiser keeps the edges, and wipes out the faint texture between them."""
+    for _ in range(2):
+        image = cv2.bilateralFilter(image, 7, rng.uniform(4, 16), rng.uniform(1.5, 3))
+    return image
+
+
 def striped(picture: Array, rng: Generator) -> Array:
     """Each column, or row, has an amplifier of its own, and interference adds a regular ripple."""
     axis = int(rng.random() < 0.6)

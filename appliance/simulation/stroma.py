@@ -5,7 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from appliance.core.arrays import Array
-from appliance.simulation.texture import blur, log_uniform, noise, ramp
+from appliance.simulation.texture import bell, blur, log_uniform, mix, noise, ramp
 
 _STRIP = (72, 720)
 _POSITION = np.linspace(0, 1, _STRIP[0], dtype=np.float32)[:, None]
@@ -27,18 +27,52 @@ def iris_texture(rng: Generator) -> Array:
 def with_deep_crypts(iris: Array, rng: Generator) -> Array:
     """A thin stroma has dozens of oval openings, each rimmed by the pale strands that part round it."""
     openings = np.zeros(_STRIP, np.float32)
-    size, ring, spread = rng.uniform(3, 8), rng.uniform(0.3, 0.6), rng.uniform(0.08, 0.25)
-    for _ in range(int(log_uniform(rng, 10, 80))):
+    size, ring, spread = rng.uniform(3, 9), rng.uniform(0.25, 0.6), rng.uniform(0.08, 0.25)
+    radial = log_uniform(rng, 0.5, 1.2)  # an opening's length over its width, on the strip
+    for _ in range(int(log_uniform(rng, 12, 100))):
         centre = int(rng.integers(_STRIP[1])), int(_STRIP[0] * rng.normal(ring, spread))
         across = size * log_uniform(rng, 0.5, 1.8)
-        axes = round(across), round(across * rng.uniform(0.55, 1.5))
+        axes = round(across), round(across * radial * rng.uniform(0.7, 1.3))
         cv2.ellipse(openings, centre, axes, rng.normal(0, 20), 0, 360, (rng.uniform(0.35, 1),), cv2.FILLED)
     openings = blur(_wavy(openings, rng), rng.uniform(0.6, 1.6))
     rims = np.maximum(blur(openings, rng.uniform(2, 4)) - openings, 0)
     rims *= 1 + 0.6 * noise(rng, _STRIP, 10, 14)
     tufts = rng.uniform(0, 0.22) * ramp(noise(rng, _STRIP, *rng.uniform(5, 16, 2)) - 0.8, 1.5)
-    shades = rng.uniform(0.15, 0.65) * (rng.uniform(0.3, 2.2) * rims - openings) + tufts
+    shades = rng.uniform(0.2, 0.7) * (rng.uniform(0.5, 3) * rims - openings) + tufts
     return (iris * np.exp(shades - shades.mean())).astype(np.float32)
+
+
+def with_folds(iris: Array, rng: Generator) -> Array:
+    """The outer iris folds into broken rings as the pupil widens. Each has a lit ridge and a dark furrow."""
+    relief = _wavy(noise(rng, _STRIP, rng.uniform(2.5, 6), log_uniform(rng, 12, 70)), rng)
+    relief *= ramp(noise(rng, _STRIP, 40, rng.uniform(60, 200)) + rng.uniform(-0.3, 1), 2)
+    outer = ramp(_POSITION - rng.uniform(0.5, 0.75), 0.25)
+    return (iris * np.exp(log_uniform(rng, 0.03, 0.16) * outer * relief)).astype(np.float32)
+
+
+def with_raised_collarette(iris: Array, rng: Generator) -> Array:
+    """A thin pale ridge zigzags round the pupil, and coarse strands run outwards from it."""
+    zigzag = sum(rng.uniform(0.015, 0.05) * noise(rng, (1, _STRIP[1]), 1, width) for width in (14, 70))
+    past_ridge = _POSITION - rng.uniform(0.12, 0.4) - zigzag
+    ridge = bell(past_ridge, rng.uniform(0.02, 0.05)) * ramp(noise(rng, (1, _STRIP[1]), 1, 30) + 0.7, 2)
+    strands = ramp(noise(rng, _STRIP, rng.uniform(20, 50), rng.uniform(4, 10)) - 0.8, 1.5)
+    strands *= ramp(past_ridge, 0.05) * bell(past_ridge, rng.uniform(0.2, 0.6)) * rng.uniform(0, 0.9)
+    shades = rng.uniform(0.15, 0.55) * _wavy(ridge + strands, rng)
+    return (iris * np.exp(shades - shades.mean())).astype(np.float32)
+
+
+def with_speckles(iris: Array, rng: Generator) -> Array:
+    """Pigment in small clumps, which lie in no direction."""
+    size = rng.uniform(1.6, 4)
+    clumps = noise(rng, _STRIP, size, size * rng.uniform(1.2, 2))
+    clumps *= np.exp(rng.uniform(0.1, 0.5) * noise(rng, _STRIP, 40, 120))
+    return (iris * np.exp(log_uniform(rng, 0.04, 0.15) * clumps)).astype(np.float32)
+
+
+def with_thick_pigment(iris: Array, rng: Generator) -> Array:
+    """It hides the weave, though often not in a ring round the pupil."""
+    hidden = rng.uniform(0.6, 0.92) * ramp(_POSITION - rng.uniform(-0.4, 0.35), 0.3)
+    return mix(iris, iris.mean(axis=1, keepdims=True), hidden).astype(np.float32)
 
 
 def _weave(inner: Array, rng: Generator) -> Array:

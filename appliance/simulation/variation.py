@@ -19,9 +19,12 @@ def vary(eye: LabelledImage, rng: Generator) -> LabelledImage:
     Bona fide frames and attacks both pass through here last, so that none of this tells them apart.
     """
     picture = from_grey(eye.image)
+    if rng.random() < 0.2:
+        picture = nuisances.streaked(picture, eye, rng)
     # A forger may edit the thing that the camera sees, or the picture that it took, and may then blur it.
-    edits = [edit for edit, chance in _EDITS if rng.random() < chance]
-    before = rng.random() < 0.45
+    thorough = rng.random() < 0.17  # such a forger combines the edits
+    edits = [edit for edit, chance in _EDITS if rng.random() < (5 if thorough else 1) * chance]
+    before = rng.random() < (0.8 if thorough else 0.45)
     for edit in edits if before else ():
         picture = edit(picture, eye, rng)
     if edits and before and rng.random() < 0.7:
@@ -49,7 +52,7 @@ def vary(eye: LabelledImage, rng: Generator) -> LabelledImage:
     return replace(eye, image=image)
 
 
-_EDITS = ((disguises.repaint_pupil, 0.2), (disguises.repaint_surround, 0.15), (disguises.mask, 0.1))
+_EDITS = ((disguises.repaint_pupil, 0.14), (disguises.repaint_surround, 0.15), (disguises.mask, 0.07))
 _CAMERA = (
     (nuisances.flickering, 0.14),
     (nuisances.dusty, 0.12),
@@ -80,14 +83,17 @@ def _exposed(picture: Array, eye: LabelledImage, rng: Generator) -> Array:
     light = np.maximum(picture, 0) ** log_uniform(rng, 0.75, 1.3)
     if rng.random() < 0.4:
         light *= np.exp(rng.uniform(0, 0.15) * noise(rng, picture.shape, rng.uniform(70, 200) * eye.unit))
+    if rng.random() < 0.2:  # a lamp to one side
+        light *= np.exp(rng.uniform(-0.35, 0.35) * np.tanh(rng.uniform(0.7, 2.5) * eye.xy[0]))
     grey = eye.iris_grey(light)
     if rng.random() < 0.4 and (pupil := light[eye.past_pupil < 0]).size:
         # The step from pupil to iris is drawn afresh, so that a pale pupil does not betray the label.
         step = max(1 - float(np.quantile(pupil[::5], 0.35)) / grey, 0.05)
-        light = np.maximum(mix(grey, light, min(max(rng.uniform(0.12, 1) / step, 0.35), 2.5)), 0)
+        light = np.maximum(mix(grey, light, min(max(rng.uniform(0.12, 1.25) / step, 0.35), 2.5)), 0)
     wanted = rng.triangular(0.1, 0.42, 0.75) if rng.random() < 0.5 else grey * log_uniform(rng, 0.8, 1.2)
-    overexposed = rng.random() < 0.07
-    light *= (rng.uniform(0.68, 0.88) if overexposed else min(wanted, 0.8)) / grey
+    if rng.random() < 0.14:  # badly exposed
+        wanted = rng.uniform(0.68, 0.88) if rng.random() < 0.5 else rng.uniform(0.08, 0.18)
+    light *= min(wanted, 0.88) / grey
     # A glint is far brighter than white, so it mostly stays white when the exposure falls.
     if rng.random() < 0.6 and eye.iris_grey(picture) < 0.6:
         return np.maximum(light, picture * ramp(picture - 0.93, 0.1) * (eye.radius < 0.8))

@@ -36,7 +36,7 @@ def verdicts(model, images):
         return [detector.judge_alone(frame(image)).verdict for image in images]
 
 
-def named(model, attacks, boundaries):
+def named(model, attacks, boundaries, least_clear):
     """The share that are called attacks, of those whose pupil is clear. None of them all may pass.
 
     Near the gate's limit, rounding decides whether a picture is scored, and that differs between CPUs.
@@ -48,7 +48,7 @@ def named(model, attacks, boundaries):
         for result, attack, known in zip(results, attacks, boundaries, strict=True)
         if np.prod(pupil_edge(attack, known)) >= 1.2 * model.quality_limits.min_edge_step
     ]
-    assert len(clear) >= len(attacks) / 2
+    assert len(clear) >= least_clear
     return clear.count(Verdict.ATTACK) / len(clear)
 
 
@@ -57,7 +57,7 @@ def test_strangers_pass_and_their_attacks_do_not(model):
     assert verdicts(model, [each.image for each in strangers]) == [Verdict.BONA_FIDE] * 12
     for species in RENDERERS:
         attacks = [attacked([each.image], species, seed)[0] for seed, each in enumerate(strangers)]
-        assert named(model, attacks, [each.boundaries for each in strangers]) == 1
+        assert named(model, attacks, [each.boundaries for each in strangers], least_clear=6) == 1
 
 
 def test_the_model_remembers_what_it_was_fitted_on(model):
@@ -128,9 +128,9 @@ def test_files_are_grouped_into_subjects(tmp_path):
 @pytest.mark.parametrize("species", RENDERERS)
 def test_new_attacks_on_the_real_eye_are_caught(samples, blinks_model, species):
     images = [picture.image for picture in open_video(samples / "clips/three_blinks.mp4").pictures]
-    attacks = [attacked([images[index]], species, 1000 + index)[0] for index in OPEN[::10]]
-    boundaries = [locate(images[index]) for index in OPEN[::10]]
-    assert named(load_model(blinks_model), attacks, boundaries) >= 0.75  # some are too flat to score
+    attacks = [attacked([images[index]], species, 1000 + index)[0] for index in OPEN[::5]]
+    boundaries = [locate(images[index]) for index in OPEN[::5]]
+    assert named(load_model(blinks_model), attacks, boundaries, least_clear=11) >= 0.75
 
 
 def test_a_model_of_one_person_passes_no_real_attack(samples, blinks_model):
