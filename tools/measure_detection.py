@@ -18,11 +18,9 @@ from joblib import Parallel, delayed
 from appliance.analysis.locators import open_locator
 from appliance.core.arrays import Image
 from appliance.detector import Detector
-from appliance.iris.regions import REGIONS
 from appliance.learning.commissioning.data import Subject
 from appliance.learning.commissioning.fit import commission
-from appliance.learning.networks.batches import Schedule
-from tools.training.examples import FAKES
+from tools.training.examples import SPECIES
 from tools.training.starter import starter_model
 from appliance.model.folder import STARTER, load_model
 from appliance.model.fitted_on import FittedOn
@@ -89,16 +87,15 @@ def new_people(model: Model, name: str, harsh: bool, count: int) -> list[Decisio
 
 
 def networks_without_each() -> dict[str, bytes]:
-    from appliance.learning.torch_side.branches import Architecture
     from tools.training.starter_network import Examples, train_starter_network
 
-    starts = dict.fromkeys(REGIONS, Architecture())
-    train = partial(train_starter_network, Examples.simulated(3000, 0), starts=starts, seed=0)
-    return {name: train(schedule=Schedule(epochs=5, batch=128), species=all_but(name)) for name in RENDERERS}
+    train = partial(train_starter_network, Examples.simulated(2000, 0), epochs=5, seed=0)
+    return {name: train(species=all_but(name)) for name in RENDERERS}
 
 
 def all_but(species: str) -> list[str]:
-    return [other for other in FAKES if other not in (species, "cut_print")]
+    """Cut prints are prints too."""
+    return [other for other in SPECIES if not other.endswith(species)]
 
 
 def left_out(networks: dict[str, bytes], images: int) -> None:

@@ -61,8 +61,8 @@ def _gains(image: Image, rough_frequency: float) -> Array:
     strips = cv2.resize(image.astype(np.float32), (48, len(image)), interpolation=cv2.INTER_AREA)
     steps = np.diff(np.log(strips + 1), axis=0)
     # Black and white areas show no bands, and would seem to fit best of all.
-    clipped = ((image < _BLACK) | (image >= SATURATED)).astype(np.float32)
-    clipped = cv2.resize(clipped, strips.shape[::-1], interpolation=cv2.INTER_AREA)
+    is_clipped = (image < _BLACK) | (image >= SATURATED)
+    clipped = cv2.resize(is_clipped.astype(np.float32), strips.shape[::-1], interpolation=cv2.INTER_AREA)
     unclipped = cv2.dilate(clipped, np.ones((5, 1)))[1:] < 0.1
     wave, size = np.zeros(len(image), np.float32), cv2.getOptimalDFTSize(32 * len(image))
     bins = int(rough_frequency * size) + np.arange(-16, 17)

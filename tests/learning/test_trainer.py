@@ -9,7 +9,7 @@ from appliance.core.progress import silent
 from appliance.datasets.lists import read_entries
 from appliance.datasets.samples import survey
 from appliance.errors import IrispadError
-from appliance.iris.regions import REGIONS, Preprocessing, region_tensors
+from appliance.iris.regions import COMPACT, REGIONS, Preprocessing, region_tensors
 from appliance.learning.methods.vgg import PREPROCESSING
 from appliance.learning.networks import imagenet
 from appliance.learning.networks.batches import Schedule, dataset_loader
@@ -23,29 +23,28 @@ from tools.training.starter import starter_model
 
 torch = pytest.importorskip("torch", reason="training needs the `train` extra")
 
-from appliance.learning.torch_side import trainer  # noqa: E402
-from appliance.learning.torch_side.branches import (  # noqa: E402
-    Architecture,
-    Branch,
-    TorchRunner,
-)
+from appliance.learning.torch_side import checkpoint, trainer  # noqa: E402
+from appliance.learning.torch_side.branches import TorchRunner  # noqa: E402
+from tools.training.starter_branch import WIDTHS, StarterBranch  # noqa: E402
 from tools.training.starter_network import Examples, train_starter_network  # noqa: E402
 
 
-@pytest.mark.parametrize("architecture", [Architecture(), Architecture((4, 8, 16, 32, 32), (2, 2, 4, 4, 4))])
-def test_the_graph_computes_what_torch_does(architecture):
+@pytest.mark.parametrize(
+    ("widths", "preprocessing"), [(WIDTHS, COMPACT), ((4, 8, 8, 16, 32), Preprocessing())]
+)
+def test_the_graph_computes_what_torch_does(widths, preprocessing):
     torch.manual_seed(0)
-    tensors = region_tensors(eye().image, eye().boundaries, Preprocessing())
-    branches = {region: Branch(architecture, 2) for region in REGIONS}
+    tensors = region_tensors(eye().image, eye().boundaries, preprocessing)
+    branches = {region: StarterBranch(widths, 2) for region in REGIONS}
     for region, branch in branches.items():
         for _ in range(20):  # so that batch normalisation has something to fold
-            branch(torch.from_numpy(tensors[region]))
-    graph = branches_graph({region: branch.export() for region, branch in branches.items()}, Preprocessing())
+            branch.features(torch.from_numpy(tensors[region]))
+    graph = branches_graph({region: branch.export() for region, branch in branches.items()}, preprocessing)
     onnx.checker.check_model(onnx.load_from_string(graph), full_check=True)
     for runner in (OnnxRunner(graph), TorchRunner(pooled_branches(graph), "cpu")):
         features = runner.run(tensors)
         for region, branch in branches.items():
-            expected = branch.features(torch.from_numpy(tensors[region])).detach().numpy()
+            expected = branch.eval().features(torch.from_numpy(tensors[region])).detach().numpy()
             assert features[f"{region}_features"] == pytest.approx(expected, rel=1e-3, abs=1e-4)
 
 
@@ -107,13 +106,7 @@ def test_weights_come_from_either_kind_of_file_or_the_error_says_why(tiny_vgg, t
 
 def test_training_is_seeded_and_gives_a_model_that_starts():
     def train(seed):
-        schedule = Schedule(epochs=2, batch=8)
-        return train_starter_network(
-            Examples.simulated(3, seed),
-            starts=dict.fromkeys(REGIONS, Architecture((4, 8), (1, 1))),
-            schedule=schedule,
-            seed=seed,
-        )
+        return train_starter_network(Examples.simulated(3, seed), epochs=2, seed=seed, widths=(4, 8))
 
     network = train(0)
     assert network == train(0) != train(1)
@@ -122,15 +115,23 @@ def test_training_is_seeded_and_gives_a_model_that_starts():
     assert np.isfinite(model.known_margins).all()
 
 
-def test_tuning_leaves_the_frozen_blocks_alone_and_draws_its_examples_once(tmp_path, monkeypatch):
-    drawn = Examples.cached(tmp_path / "work", 1, 0)
+def test_the_starters_training_resumes_to_the_same_network_and_draws_only_once(tmp_path, monkeypatch):
+    def dying(_, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    def train(**more):
+        examples = Examples.cached(tmp_path / "work", 1, 0)
+        return train_starter_network(examples, epochs=20, seed=0, widths=(4, 8), **more)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(checkpoint=tmp_path / "state.pt", progress=dying)
     monkeypatch.delattr(Examples, "simulated")
-    examples, starts = Examples.cached(tmp_path / "work", 1, 0), pooled_branches(load_model().network)
-    assert torch.equal(examples.tensors["whole"], drawn.tensors["whole"])
-    schedule = Schedule(epochs=1, batch=4, frozen_blocks=1)
-    tuned = pooled_branches(train_starter_network(examples, starts=starts, schedule=schedule, seed=0))
-    kept = [np.array_equal(*pair) for pair in zip(starts["whole"].arrays, tuned["whole"].arrays, strict=True)]
-    assert kept == [True] * 2 + [False] * 8
+    steps = []
+    assert (
+        train(checkpoint=tmp_path / "state.pt", progress=lambda _, done, total: steps.append(done)) == train()
+    )
+    assert steps[0] > 1
 
 
 def test_an_interrupted_training_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch):
@@ -139,7 +140,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(dataset, tmp_path, 
         for each in survey(read_entries(dataset)[:18], LocatorModel(), print, silent)
         if each.found.boundaries
     ]
-    schedule, starts = Schedule(epochs=2, batch=6), {"whole": Architecture((4, 8), (1, 1))}
+    schedule, starts = Schedule(2, 6, 1e-3, 0.01), {"whole": StarterBranch((4, 8), 2).export()}
     loader = dataset_loader(samples, VggSpec(preprocessing=Preprocessing(), regions=("whole",)), schedule, 0)
     asked = []
 
@@ -150,10 +151,10 @@ def test_an_interrupted_training_resumes_to_the_same_weights(dataset, tmp_path, 
                 raise KeyboardInterrupt
             yield batch
 
-    def train(loader, checkpoint):
-        return trainer.train_branches(starts, loader, schedule, 0, checkpoint)["whole"].export().arrays
+    def train(loader, state):
+        return trainer.train_branches(starts, loader, schedule, 0, state)["whole"].export().arrays
 
-    monkeypatch.setattr(trainer, "_CHECKPOINT_EVERY", 0)
+    monkeypatch.setattr(checkpoint, "_EVERY", 0)
     with pytest.raises(KeyboardInterrupt):
         train(replace(loader, batches=dying), tmp_path / "state.pt")
     resumed = train(replace(loader, batches=dying), tmp_path / "state.pt")
@@ -166,7 +167,7 @@ def test_multipliers_balance_the_classes(dataset):
     loader = dataset_loader(
         survey(entries, load_model().locator, print, silent),
         VggSpec(preprocessing=Preprocessing()),
-        Schedule(1, batch=48),
+        Schedule(1, 48, 1e-3, 0.01),
         0,
     )
     tensors, classes = next(loader.batches(0))

@@ -1,19 +1,23 @@
 """What the starter's network is shown. It needs no torch, so the processes that draw start quickly."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.random import Generator
 
-from appliance.iris.quality import pupil_edge
+from appliance.analysis.inspector import Inspector
+from appliance.analysis.locators import open_locator
 from appliance.iris.regions import COMPACT, region_tensors
 from appliance.learning.networks.batches import Tensors, stacked
+from appliance.model.folder import load_model
 from appliance.model.quality_limits import QualityLimits
 from appliance.simulation.attacks import RENDERERS, Renderer
 from appliance.simulation.cut_prints import render_cut_print
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.population import anyone, stranger
-from appliance.simulation.sensor import analogue
+from appliance.simulation.sensor import analogue, smoothed
 from appliance.simulation.streams import Stream
 from appliance.simulation.variation import jitter, vary
 from tools.training.outliers import render_outlier
@@ -23,33 +27,46 @@ FAKES: dict[str, Renderer] = {**RENDERERS, "cut_print": render_cut_print, "outli
 CLASSES = ("bona_fide", *FAKES)
 LEVELS = 127  # the planes lie within -1 and 1, and are held as bytes
 
+LIMITS = QualityLimits(min_pupil_contrast=0.1, min_edge_step=0.1)
+
 # People take these in turn. Prints and lenses come most often, since their marks are the faintest.
 _ATTACKS = (
-    ("print", "textured_lens"),
-    ("print", "cut_print"),
-    ("cut_print", "artificial_eye"),
-    ("textured_lens", "outlier"),
-    ("print", "artificial_eye"),
-    ("cut_print", "textured_lens"),
+    ("print", "textured_lens", "cut_print"),
+    ("print", "cut_print", "artificial_eye"),
+    ("cut_print", "textured_lens", "outlier"),
+    ("print", "textured_lens", "artificial_eye"),
+    ("print", "textured_lens", "cut_print"),
+    ("print", "cut_print", "outlier"),
 )
-_VARIATIONS = 3  # of each attack, with as many of the live eye
+SPECIES = tuple(species for some in _ATTACKS for species in some)  # each as often as it is shown
+_VARIATIONS = 2  # of each attack, with as many of the live eye
 EXAMPLES_A_PERSON = 2 * _VARIATIONS * len(_ATTACKS[0])
+_TRIES = 3
 
 
-def live_eye(rng: Generator) -> LabelledImage:
-    """Some look into an iris camera. The rest are anyone, before any camera."""
-    if rng.random() < 0.25:
-        return stranger(rng).close_up()
+@cache
+def _inspector() -> Inspector:
+    return Inspector(open_locator(load_model().locator), LIMITS)
+
+
+def _usable(draw: Callable[[], LabelledImage]) -> LabelledImage:
+    """A picture that the quality limits refuse is never scored, so it is drawn again."""
+    for _ in range(_TRIES - 1):
+        eye = draw()
+        if not _inspector().quality(eye.image, eye.boundaries)[1]:
+            return eye
+    return draw()
+
+
+def _anyone(rng: Generator) -> LabelledImage:
     eye = anyone(rng, away=0.8).close_up()
     return replace(eye, image=analogue(eye.image, rng)) if rng.random() < 0.3 else eye
 
 
-def _judgeable(eye: LabelledImage, rng: Generator) -> LabelledImage:
-    """A variation. One that the quality gate would refuse teaches little, so it is drawn once more."""
-    varied, limits = vary(eye, rng), QualityLimits()
-    sharpness, contrast = pupil_edge(varied.image, varied.boundaries)
-    is_clear = sharpness >= limits.min_sharpness and contrast >= limits.min_pupil_contrast
-    return varied if is_clear else vary(eye, rng)
+def live_eye(rng: Generator) -> LabelledImage:
+    """Some look into an iris camera. The rest are anyone, before any camera."""
+    eye = stranger(rng).close_up() if rng.random() < 0.45 else _usable(partial(_anyone, rng))
+    return replace(eye, image=smoothed(eye.image, rng)) if rng.random() < 0.12 else eye
 
 
 def person_examples(seed: int, index: int) -> tuple[Tensors, list[int]]:
@@ -59,7 +76,7 @@ def person_examples(seed: int, index: int) -> tuple[Tensors, list[int]]:
     shown = []
     for species in _ATTACKS[index % len(_ATTACKS)]:
         shown += [(live, 0), (FAKES[species](live, rng), CLASSES.index(species))] * _VARIATIONS
-    varied = (_judgeable(eye, rng) for eye, _ in shown)
+    varied = (_usable(partial(vary, eye, rng)) for eye, _ in shown)
     tensors = stacked([region_tensors(eye.image, jitter(eye.boundaries, rng), COMPACT) for eye in varied])
     in_bytes = {region: np.rint(tensor * LEVELS).astype(np.int8) for region, tensor in tensors.items()}
     return in_bytes, [label for _, label in shown]

@@ -13,14 +13,15 @@ from appliance.core.arrays import Array
 from appliance.simulation import sensor
 from appliance.simulation.labelled import LabelledImage
 from appliance.simulation.overlay import Overlay
+from appliance.simulation.prints import render_print
 from appliance.simulation.texture import around, log_uniform, noise, ramp
 
 _SIDE = 300  # of a pattern, whose pixels are about a hundredth of the iris's radius
 
 
 def render_outlier(eye: LabelledImage, rng: Generator) -> LabelledImage:
-    if rng.random() < 0.1:
-        return replace(eye, image=_in_blocks(eye, rng))
+    if rng.random() < 0.25:
+        return replace(eye, image=_in_blocks(render_print(eye, rng) if rng.random() < 0.5 else eye, rng))
     overlay = Overlay(eye)
     layers = [
         _standard((_waves, _blobs, _shapes)[kind](rng)) for kind in rng.integers(3, size=rng.integers(1, 3))
@@ -77,8 +78,8 @@ def _shapes(rng: Generator) -> Array:
 
 def _in_blocks(eye: LabelledImage, rng: Generator) -> Array:
     """Pixelated, or compressed until only the blocks are left."""
-    if rng.random() < 0.5:
-        return sensor.jpeg(eye.image, int(rng.integers(3, 7)))
+    if rng.random() < 0.7:
+        return sensor.jpeg(eye.image, int(rng.integers(3, 9)))
     scale = 1 / (rng.uniform(6, 12) * eye.unit)
     small = cv2.resize(eye.image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return cv2.resize(small, eye.image.shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -21,17 +21,12 @@ from appliance.learning.table import Table
 from appliance.model.folder import load_model
 from appliance.model.manifest import VggSpec
 from appliance.model.model import LocatorModel, Model
-from appliance.model.quality_limits import QualityLimits
 from appliance.runtime.onnx_runtime import OnnxRunner
 from appliance.simulation.streams import Stream
-from tools.training.examples import FAKES, live_eye
+from tools.training.examples import FAKES, LIMITS, SPECIES, live_eye
 
 _SPEC = VggSpec(preprocessing=COMPACT)
-_LIMITS = QualityLimits(min_pupil_contrast=0.1, min_edge_step=0.1)
 _PEOPLE_A_JOB = 10
-# Blurred or repainted, a cut print looks like a live eye that was edited in the same way, and such eyes are
-# then accused. So cut prints are left to commissioning, which draws them on the camera's own frames.
-_SPECIES = tuple(species for species in FAKES if species != "cut_print")
 
 
 def starter_model(
@@ -39,21 +34,19 @@ def starter_model(
     *,
     people: int,
     seed: int,
-    species: Sequence[str] = _SPECIES,
-    earlier: Table | None = None,
+    species: Sequence[str] = SPECIES,
     progress: Progress = silent,
 ) -> Model:
-    """It keeps the locator of the starter that is installed. The people join an `earlier` reference set."""
+    """It keeps the locator of the starter that is installed."""
     locator = load_model().locator
-    tables, start = ([earlier], int(earlier.group.max()) + 1) if earlier else ([], 0)
-    new = range(start, start + people)
-    jobs = [new[first : first + _PEOPLE_A_JOB] for first in range(0, people, _PEOPLE_A_JOB)]
+    tables: list[Table] = []
+    jobs = [range(people)[first : first + _PEOPLE_A_JOB] for first in range(0, people, _PEOPLE_A_JOB)]
     for done, some in enumerate(in_processes(partial(_tables, network, locator, seed, species), jobs), 1):
         tables += some
         progress("Simulating the reference set", done, len(jobs))
     reference = _rounded(Table.join(tables)).to_reference()
     classifier = fit_classifier(Table.from_reference(reference), progress=progress).classifier
-    model = Model("unsaved", _SPEC, network, classifier, _LIMITS, None, reference, known_cases(seed), ())
+    model = Model("unsaved", _SPEC, network, classifier, LIMITS, None, reference, known_cases(seed), ())
     return with_known_answers(replace(model, locator=locator))
 
 
@@ -70,7 +63,7 @@ def _rounded(table: Table) -> Table:
 def _tables(
     network: bytes, locator: LocatorModel, seed: int, species: Sequence[str], people: range
 ) -> list[Table]:
-    inspector = Inspector(open_locator(locator), _LIMITS)
+    inspector = Inspector(open_locator(locator), LIMITS)
     extractor, tables = VggExtractor(_SPEC, OnnxRunner(network, threads=1)), []
     for index in people:
         rng = Stream.REFERENCE.rng(seed, index)

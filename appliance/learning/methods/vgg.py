@@ -32,8 +32,8 @@ from appliance.runtime.onnx_runtime import OnnxRunner
 # The canvas gives the iris's bounding box the network's own 224 pixels.
 PREPROCESSING = {"compact": COMPACT, "paper": Preprocessing(ring=(224, 224), box=224, canvas=252)}
 SCHEDULES = {
-    "compact": Schedule(epochs=6, batch=32, learning_rate=3e-4, weight_decay=0.01, clip=5),
-    "paper": Schedule(epochs=10, batch=32, learning_rate=1e-3, weight_decay=5e-4, optimiser="sgd", clip=5),
+    "compact": Schedule(epochs=6, batch=32, learning_rate=3e-4, weight_decay=0.01),
+    "paper": Schedule(epochs=10, batch=32, learning_rate=1e-3, weight_decay=5e-4, optimiser="sgd"),
 }
 
 _FOLDS = 5

@@ -23,16 +23,11 @@ _MOST_MULTIPLIER = 20
 
 @dataclass(frozen=True)
 class Schedule:
-    """The defaults train the starter from nothing."""
-
-    epochs: int = 18
-    batch: int = 640
-    learning_rate: float = 8e-3
-    weight_decay: float = 0.05
+    epochs: int
+    batch: int
+    learning_rate: float
+    weight_decay: float
     optimiser: Literal["adamw", "sgd"] = "adamw"
-    clip: float | None = None  # of the gradient's norm: without batch normalisation a branch can blow up
-    frozen_blocks: int = 0  # the first ones keep their weights. They hold most of a step's cost.
-    head_rate: float = 1.0  # times the learning rate: a new head must settle before it bends trained blocks
 
 
 @dataclass(frozen=True)

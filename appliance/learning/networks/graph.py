@@ -13,6 +13,13 @@ from appliance.iris.regions import REGIONS, Preprocessing
 Layer = tuple[Array, Array]  # weights, bias
 Blocks = Sequence[Sequence[Layer]]
 
+HALVING_KERNEL = 4  # a kernel of this side takes steps of two pixels. VGG's others are 3x3.
+
+
+def stride_of(shape: Sequence[int]) -> int:
+    """The stride of a convolution whose weights have this shape."""
+    return 2 if shape[-1] == HALVING_KERNEL else 1
+
 
 @dataclass(frozen=True)
 class BranchWeights:
@@ -62,18 +69,22 @@ class Graph:
         return output
 
     def convolutions(self, source: str, blocks: Blocks) -> list[str]:
-        """VGG's 3x3 convolutions, with pooling between the blocks. Returns each block's output."""
+        """VGG's convolutions, with pooling between the blocks. Returns each block's output."""
         outputs: list[str] = []
         for block in blocks:
             if outputs:
                 source = self.halve(source)
-            for layer in block:
-                source = self.add("Relu", self.add("Conv", source, *layer, kernel_shape=[3, 3], pads=[1] * 4))
+            for weights, bias in block:
+                strides = [stride_of(weights.shape)] * 2
+                source = self.add(
+                    "Relu", self.add("Conv", source, weights, bias, strides=strides, pads=[1] * 4)
+                )
             outputs.append(source)
         return outputs
 
     def halve(self, source: str) -> str:
-        return self.add("MaxPool", source, kernel_shape=[2, 2], strides=[2, 2])
+        """An odd size is rounded up, so that a ring keeps its last row."""
+        return self.add("MaxPool", source, kernel_shape=[2, 2], strides=[2, 2], ceil_mode=1)
 
     def serialise(self, inputs: Mapping[str, Sequence[int]], outputs: Mapping[str, Sequence[int]]) -> bytes:
         ins, outs = (
