@@ -19,7 +19,8 @@ from appliance.model.manifest import ClassifierSpec, NoveltySpec, StrictestSpec
 
 SHRINKAGE = 0.3  # added to the z-scored covariance, so that directions that hardly vary do not dominate
 
-_SVM = SvmSettings(components=48, gamma=0.7, penalty=1.0)
+# With more components, a real iris that is unlike every simulated one is more often called an attack.
+_SVM = SvmSettings(components=16, gamma=1.2, penalty=1.0)
 _MOST_SITE_WEIGHT = 3.0
 _VOUCHED_WEIGHT = 4.0  # times the site's, so that the fit does not write an odd eye off as an error
 _FOLDS = (5, 10)  # at least, at most
