@@ -13,7 +13,7 @@ from appliance.wire.geometry import Boundaries
 
 _CELLS = 12  # a side
 _REACH = 1.1  # of the iris's radius, as far as the regions go
-_SMOOTHING = 0.03  # of the iris's radius: it takes away dots and fibres, and leaves the eye's shape
+_SMOOTHING = 0.05  # of the iris's radius: it takes away dots, fibres and bands, and leaves the eye's shape
 _STEPS = 8
 
 

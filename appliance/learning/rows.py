@@ -35,7 +35,7 @@ class Rows:
             attack = renderers[index % len(renderers)](labelled, self.rng)
             yield from self._if_usable(Kind.RENDERED_ATTACK, attack)
             yield from self.pair(labelled, attack)
-        # Cut prints are fitted on, but not graded: many pass on any camera, which says little of this one.
+        # Cut prints are fitted on, but not graded: their faults say little about this camera.
         for labelled in _cycled(labelled_images, count):
             yield from self._if_usable(Kind.RENDERED_ATTACK_VARIED, render_cut_print(labelled, self.rng))
 
