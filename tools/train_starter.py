@@ -16,13 +16,14 @@ from tools.training.starter_network import Examples, train_starter_network
 
 
 def trained(options: argparse.Namespace, progress: Progress) -> bytes:
+    run = "-".join(map(str, (options.people, options.seed, options.epochs, *options.widths)))
     draw = partial(Examples.cached, options.work) if options.work else Examples.simulated
     return train_starter_network(
         draw(options.people, options.seed, progress),
         epochs=options.epochs,
         seed=options.seed,
         widths=options.widths,
-        checkpoint=options.work and options.work / "checkpoint.pt",
+        checkpoint=options.work and options.work / f"checkpoint-{run}.pt",
         progress=progress,
     )
 

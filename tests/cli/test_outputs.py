@@ -11,7 +11,7 @@ from tests.support import irispad, json_lines
 @pytest.mark.slow
 def test_a_simulated_dataset_commissions_a_model(tmp_path):
     dataset, model = tmp_path / "eyes", tmp_path / "model"
-    assert irispad("simulate", dataset, "--people", 2, "--images", 3).returncode == 0
+    assert irispad("simulate", dataset, "--people", 2, "--images", 4).returncode == 0
     listed = read_entries(dataset / "simulated.csv")
     assert {(e.path, e.attack, e.species) for e in listed} == {
         (e.path, e.attack, e.species) for e in read_entries(dataset)

@@ -50,7 +50,7 @@ def _inspector() -> Inspector:
 
 
 def _usable(draw: Callable[[], LabelledImage]) -> LabelledImage:
-    """A picture that the quality limits refuse is never scored, so it is drawn again."""
+    """A picture that the quality limits refuse is never scored, so it gets up to three draws."""
     for _ in range(_TRIES - 1):
         eye = draw()
         if not _inspector().quality(eye.image, eye.boundaries)[1]:

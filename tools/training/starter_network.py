@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import nn
+from torch.optim import Adam, Muon
 
 from appliance.core.arrays import Array
 from appliance.core.progress import Progress, silent
@@ -84,8 +85,8 @@ def train_starter_network(
     network = nn.ModuleDict({region: StarterBranch(widths, len(CLASSES)) for region in REGIONS}).to(device())
     kernels = [each for name, each in network.named_parameters() if name.endswith("matrix")]
     others = [each for name, each in network.named_parameters() if not name.endswith("matrix")]
-    muon = torch.optim.Muon(kernels, 0.03, weight_decay=0.05)
-    adam = torch.optim.Adam(others, 6e-3, betas=(0.9, 0.99), fused=True)
+    muon = Muon(kernels, 0.03, weight_decay=0.05)
+    adam = Adam(others, 6e-3, betas=(0.9, 0.99), fused=True)
     state = Checkpoint(checkpoint, network=network, muon=muon, adam=adam)
 
     for step in range(state.restore(), len(batches)):
